@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test test-system lint bench
+.PRECIOUS: .venv/has-%
+
+demo: .venv/has-demo
+	$(BIN)/pondpower demo $(ARGS)
+
+test: .venv/has-test
+	$(BIN)/pytest -q -n 3 $(ARGS)
+
+test-system: .venv/has-dev
+	$(BIN)/pytest -q -n 3 --dist loadfile --timeout 1100 tests/system $(ARGS)
+
+# mypy names a package after its folder, so it sees the checkout through a link.
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
+	link=$$(mktemp -d) && ln -s "$(CURDIR)" $$link/pondpower && cd $$link && \
+	  $(BIN)/mypy --config-file pondpower/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
+	  pondpower/daemon pondpower/drivers pondpower/models; status=$$?; rm -r $$link; exit $$status
+
+bench: .venv/has-dev
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+.venv/has-%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""The running product: command line, loop, store, MQTT and web page."""

@@ -1,0 +1,1 @@
+"""Arguments and wiring. Commands import what they need late, so that `--help` stays quick."""

@@ -1,0 +1,1 @@
+"""The daemon: read, detect, store, publish."""

@@ -1,0 +1,1 @@
+"""From the owner's answers to a better model."""

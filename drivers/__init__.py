@@ -1,0 +1,1 @@
+"""Where readings come from: devices, recorded files and a simulated plant."""

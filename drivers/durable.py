@@ -1,0 +1,32 @@
+"""Replace a file so that a power cut leaves the old one or the new one, whole."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o644) -> Iterator[Path]:
+    """Yield a scratch file that takes the place of `path` if the block ends without an error."""
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        scratch = Path(folder, path.name)
+        scratch.touch(mode)
+        yield scratch
+        _sync(scratch)
+        scratch.replace(path)
+    _sync(path.parent)
+
+
+def write_durably(path: Path, data: bytes, mode: int = 0o644) -> None:
+    with replacing(path, mode) as scratch:
+        scratch.write_bytes(data)
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,1 @@
+"""The one reader for the CSV files that people have."""

@@ -1,0 +1,34 @@
+"""The vocabulary that every layer shares. Volts, amps (positive while charging) and Unix seconds."""
+
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+# net: a signed shunt at the battery. load: a shunt in the inverter's cable.
+# magnitude, discharge: at the battery, but losing the sign, or reading zero while charging.
+Measures = Literal["net", "load", "magnitude", "discharge"]
+
+# A value past these is a fault of the sensor, not a fact about the battery.
+MAX_VOLTS = 1000.0
+MAX_AMPS = 2000.0
+
+# Readings are rounded to whole milliseconds, millivolts and milliamps as they come in, as `round(x * MILLI) / MILLI`,
+# so that the store loses nothing and a replay decides as the live loop did.
+MILLI = 1000
+
+
+class State(IntEnum):
+    """What feeds the pump. Arrays hold these numbers; `word` is what users see."""
+
+    UNKNOWN = -1
+    GRID = 0
+    BATTERY = 1
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+class Reading(NamedTuple):
+    time_s: float
+    voltage: float
+    current: float
