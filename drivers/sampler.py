@@ -1,11 +1,12 @@
 """Runs any driver: opening, pace, time stamps, calibration, bad values and silence are all settled here."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
 
-from .errors import SensorError
+from .errors import ConfigError, SensorError
 from .reading import MAX_AMPS, MAX_VOLTS, MILLI, Reading
 from .sensor import Dropped, Frame, Sensor, SensorSettings
 
@@ -15,6 +16,7 @@ POLL_S = 1.0
 SILENT_AFTER_INTERVALS = 5
 MIN_SILENCE_S = 5.0
 FIRST_SILENCE_S = 30.0  # until the sensor has shown its pace
+WARN_EVERY_S = 3600.0  # a loose wire must not fill the journal
 MIN_VOLTS = -1.0  # an idle input reads a little below zero
 
 
@@ -25,18 +27,21 @@ def steady_clock() -> Callable[[], float]:
 
 
 class Sampler:
-    def __init__(self, settings: SensorSettings, sleep: Callable[[float], object] = time.sleep) -> None:
+    def __init__(
+        self, settings: SensorSettings, sleep: Callable[[float], object] = time.sleep, quiet: bool = False
+    ) -> None:
         self.settings = settings
         self.dropped = 0
+        self.failures = 0  # in a row, of the device itself
         self.problem: str | None = None  # why the last try gave no reading
         self.finished = False
         self.last: Reading | None = None
-        self.silence_s = FIRST_SILENCE_S  # a longer wait than this between readings is a gap
+        self.silence_s = settings.silent_after_s or FIRST_SILENCE_S  # a longer wait between readings is a gap
         self._clock, self._sleep = steady_clock(), sleep
         self._sensor: Sensor | None = None
         self._intervals: deque[float] = deque(maxlen=9)
         self._heard_s = self._due_s = self._clock()
-        self._failed = False
+        self._warn_after_s = math.inf if quiet else -math.inf
 
     def now(self) -> float:
         """The time on the readings' own scale, which never steps."""
@@ -47,8 +52,11 @@ class Sampler:
         return self._clock() - self._heard_s > self.silence_s
 
     def read(self) -> list[Reading]:
-        """Return the good readings that have arrived, in about a second at most. Only a ConfigError escapes."""
-        if self.settings.polled or self._failed:
+        """Return the good readings that have arrived, in about a second at most.
+
+        Only a ConfigError escapes, and only before the first reading: settings that have worked are not wrong.
+        """
+        if self.settings.polled or self.failures:
             self._wait_for_turn()
         try:
             self._sensor = self._sensor or self.settings.open()
@@ -56,13 +64,14 @@ class Sampler:
         except EOFError:
             self.finished = True
             return []
-        except SensorError as error:
-            if not self._failed:
-                log.warning("Sensor: %s. Trying again every second", error)
-            self.problem, self._failed = str(error), True
+        except (SensorError, ConfigError) as error:
             self.close()  # at once, or a USB adapter comes back under a new name
+            if isinstance(error, ConfigError) and not self.last:
+                raise
+            self._fail(str(error))
             return []
-        self._failed = False
+        if self.failures:
+            self.failures, self.problem = 0, None
         return [reading for frame in frames if (reading := self._accept(frame))]
 
     def close(self) -> None:
@@ -74,6 +83,13 @@ class Sampler:
         now = self._clock()
         self._sleep(max(self._due_s - now, 0))
         self._due_s = max(self._due_s, now) + POLL_S
+
+    def _fail(self, reason: str) -> None:
+        if not self.failures and self._clock() >= self._warn_after_s:
+            self._warn_after_s = self._clock() + WARN_EVERY_S
+            log.warning("Sensor failed, and is tried again every second: %s", reason)
+        self.failures += 1
+        self.problem = reason
 
     def _accept(self, frame: Frame) -> Reading | None:
         if isinstance(frame, Dropped):
@@ -101,4 +117,4 @@ class Sampler:
     def _learn_pace(self, interval_s: float) -> None:
         self._intervals.append(interval_s)
         usual_s = sorted(self._intervals)[len(self._intervals) // 2]
-        self.silence_s = max(SILENT_AFTER_INTERVALS * usual_s, MIN_SILENCE_S)
+        self.silence_s = self.settings.silent_after_s or max(SILENT_AFTER_INTERVALS * usual_s, MIN_SILENCE_S)

@@ -1,9 +1,9 @@
 """What a driver fills in: its settings, and a sensor that they open."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Annotated, ClassVar, NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from .reading import Measures, Reading
 
@@ -45,6 +45,7 @@ class SensorSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
     current_gain: float = 1.0
     current_offset: float = 0.0
     invert_current: bool = False
+    silent_after_s: Annotated[float, Meta(ge=1)] | None = None  # by default, several of its usual intervals
 
     own_clock: ClassVar[bool] = False  # True where times come from a recording or a simulation
 
