@@ -1,0 +1,35 @@
+"""The options of every command that reads a user's file."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+OPTIONS = [
+    click.option("--time-column", metavar="NAME", help="A column's name or number; DATE+TIME for two; or none."),
+    click.option("--voltage-column", metavar="NAME", help="In volts, unless its name says mV."),
+    click.option("--current-column", metavar="NAME", help="In amps, unless its name says mA; positive while charging."),
+    click.option("--discharge-column", metavar="NAME", help="Where charge and discharge are in separate columns."),
+    click.option("--state-column", metavar="NAME", help="The labels: battery or 1, grid or 0. Or none."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates such as 01/02/2026."),
+    click.option("--zone", metavar="ZONE", help="Of times with no offset, such as Europe/London; by default, local."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="For numbers such as 1,234 mA."),
+    click.option("--encoding", metavar="NAME", help="If it is not UTF-8, such as utf-16."),
+    click.option("--skip-bad-rows", is_flag=True, help="Leave out rows that cannot be read, instead of stopping."),
+]
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options, and pass them to the command as one argument, `reading: ReadOptions`."""
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        from ...drivers.files.options import ReadOptions
+
+        given = {name: value for name in ReadOptions.__struct_fields__ if (value := arguments.pop(name))}
+        command(reading=ReadOptions(**given), **arguments)
+
+    for option in reversed(OPTIONS):
+        option(gathered)
+    return gathered

@@ -1,0 +1,165 @@
+"""Which column holds what, from the words in its name."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..errors import InputError
+from .options import NO_COLUMN, ReadOptions
+
+Words = frozenset[str]
+
+
+def _set(text: str) -> Words:
+    return frozenset(text.split())
+
+
+VOLTAGE = _set("voltage volts volt v u mv millivolts vbat vbatt vbus ubat vdc spannung spanning tension voltaje")
+CURRENT = _set(
+    "current amperage amps amp ampere amperes a i ma milliamps ibat ibatt idc strom stroom courant corriente"
+)
+MILLIS = _set("mv millivolts ma milliamps ms millis milliseconds")
+BATTERY = _set("battery batt bat batterie vbat vbatt ubat ibat ibatt")
+CHARGE = _set("charge charging chg")
+DISCHARGE = _set("discharge discharging dischg dsg")
+# Some other voltage or current, or another quantity.
+FOREIGN = _set("pv solar panel grid mains ac input output cell starter mid min max limit w kw ah mah va")
+TIME = _set("timestamp datetime time ts t epoch unix unixtime date when millis changed created zeit zeitstempel datum")
+DATE = _set("date day datum")
+STATE = _set("state status label source")
+STATE_EXTRAS = _set("circuit power pump true")
+UNITS = MILLIS | _set("s sec seconds v volts a amps utc")
+
+
+class Column(NamedTuple):
+    position: int
+    name: str
+
+    @property
+    def words(self) -> Words:
+        return words_in(self.name)
+
+    @property
+    def in_thousandths(self) -> bool:
+        return bool(self.words & MILLIS)
+
+
+class Layout(NamedTuple):
+    voltage: Column
+    current: Column
+    discharge: Column | None
+    state: Column | None
+
+
+def words_in(name: str) -> Words:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)  # busVoltage, but not mV
+    return frozenset(re.findall(r"[^\W\d_]+", re.sub(r"(?<![a-z])m[ _](?=[va]\b)", "m", spaced.lower())))
+
+
+def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
+    voltage = _required(names, "voltage", options.voltage_column, _voltage_rank)
+    # Charge and discharge columns count only as a pair, and only where no column has the whole current.
+    split = options.discharge_column or not (options.current_column or _best(names, _current_rank))
+    discharge = _choose(names, "discharge", options.discharge_column, _discharge_rank) if split else None
+    current = _required(names, "current", options.current_column, _charge_rank if discharge else _current_rank)
+    # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.
+    guessed = find_exact(names, "probability") and not find_exact(names, "detected")
+    state = _choose(names, "state", options.state_column or (NO_COLUMN if guessed else None), _state_rank)
+    return Layout(voltage, current, discharge, state)
+
+
+def find_time(names: Sequence[str], given: str | None) -> list[Column]:
+    """The time column, or a date column and a time-of-day column, or nothing."""
+    if given:
+        parts = [given] if find_exact(names, given) else given.split("+", 1)
+        return [column for part in parts if (column := _choose(names, "time", part, _time_rank))]
+    found = _best(names, _time_rank)[:1]
+    dates = _best(names, lambda words: bool(words & DATE) and not words & (TIME - DATE))[:1]
+    return dates + found if dates != found else found
+
+
+def find_exact(names: Sequence[str], name: str) -> Column | None:
+    def plain(text: str) -> str:
+        return re.sub(r"[\W_]+", "", text.casefold())
+
+    return next((Column(k, own) for k, own in enumerate(names) if plain(own) == plain(name) != ""), None)
+
+
+def _required(names: Sequence[str], role: str, given: str | None, rank: Callable[[Words], int]) -> Column:
+    if column := _choose(names, role, given, rank):
+        return column
+    if all(map(str.isdecimal, names)):
+        raise InputError(
+            "no row of column names, such as `timestamp,voltage,current`. "
+            "Add one, or give their numbers: --voltage-column 2 --current-column 3"
+        )
+    raise InputError(f"no {role} column among {_listed(names)}. Name it with --{role}-column")
+
+
+def _choose(names: Sequence[str], role: str, given: str | None, rank: Callable[[Words], int]) -> Column | None:
+    if given == NO_COLUMN:
+        return None
+    if given:
+        if column := find_exact(names, given):
+            return column
+        if given in map(str, range(1, len(names) + 1)):
+            return Column(int(given) - 1, names[int(given) - 1])
+        raise InputError(f"--{role}-column `{given}` is not among {_listed(names)}")
+    found = _best(names, rank)
+    if len(found) > 1:
+        raise InputError(f"{_listed([c.name for c in found])} could each be the {role}. Choose with --{role}-column")
+    return found[0] if found else None
+
+
+def _best(names: Sequence[str], rank: Callable[[Words], int]) -> list[Column]:
+    ranks = [rank(words_in(name)) for name in names]
+    top = max(ranks, default=0)
+    return [Column(k, name) for k, name in enumerate(names) if ranks[k] == top > 0]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"`{name[:60]}`" for name in names[:20])
+
+
+def _rank(words: Words, quantity: Words, foreign: Words) -> int:
+    """The battery's own comes first, then a bare name, then any other. 0 rules it out."""
+    if not words & quantity or words & foreign:
+        return 0
+    if words & BATTERY:
+        return 3 if words & FOREIGN else 4
+    return 0 if words & FOREIGN else 2 if words <= quantity else 1
+
+
+def _voltage_rank(words: Words) -> int:
+    drop_over_shunt = "shunt" in words and "mv" in words
+    return 0 if drop_over_shunt else _rank(words, VOLTAGE, CURRENT - {"a", "i"})
+
+
+def _amps_rank(words: Words) -> int:
+    return _rank(words, CURRENT, VOLTAGE - {"u"})
+
+
+def _current_rank(words: Words) -> int:
+    return _amps_rank(words) if bool(words & CHARGE) == bool(words & DISCHARGE) else 0
+
+
+def _charge_rank(words: Words) -> int:
+    return (_amps_rank(words) or words <= CHARGE) if words & CHARGE else 0
+
+
+def _discharge_rank(words: Words) -> int:
+    return (_amps_rank(words) or words <= DISCHARGE) if words & DISCHARGE else 0
+
+
+def _state_rank(words: Words) -> int:
+    if not words & STATE or not words <= STATE | STATE_EXTRAS:
+        return 0
+    return 1 if words in ({"status"}, {"source"}) else 2
+
+
+def _time_rank(words: Words) -> int:
+    if not words & TIME or words & _set("zone go remaining elapsed"):
+        return 0
+    if words & DATE and not words & (TIME - DATE):
+        return 2
+    return 4 if words & _set("timestamp datetime unix epoch") else 1 if words == {"t"} else 3

@@ -1,0 +1,23 @@
+"""What a user can say about a file that the reader cannot work out."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+NO_COLUMN = "none"
+
+
+class ReadOptions(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """A column is given by its name or its number from 1; in a Home Assistant export, by its entity id."""
+
+    time_column: str | None = None
+    voltage_column: str | None = None
+    current_column: str | None = None
+    discharge_column: str | None = None  # with it, `current_column` is the charging current
+    state_column: str | None = None  # NO_COLUMN reads no labels
+    date_order: DateOrder | None = None
+    zone: str | None = None  # of times that have no offset; by default, this machine's
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str = "utf-8-sig"
+    skip_bad_rows: bool = False
