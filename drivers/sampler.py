@@ -54,7 +54,7 @@ class Sampler:
     def read(self) -> list[Reading]:
         """Return the good readings that have arrived, in about a second at most.
 
-        Only a ConfigError escapes, and only before the first reading: settings that have worked are not wrong.
+        Only a ConfigError escapes, and from a device only before its first reading: settings that worked are not wrong.
         """
         if self.settings.polled or self.failures:
             self._wait_for_turn()
@@ -66,7 +66,7 @@ class Sampler:
             return []
         except (SensorError, ConfigError) as error:
             self.close()  # at once, or a USB adapter comes back under a new name
-            if isinstance(error, ConfigError) and not self.last:
+            if isinstance(error, ConfigError) and (self.settings.own_clock or not self.last):
                 raise
             self._fail(str(error))
             return []

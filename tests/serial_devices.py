@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import struct
+import termios
 import threading
 import tty
 
@@ -27,6 +28,9 @@ class Pty:
         while data:
             data = data[os.write(self._master, data) :]
 
+    def attributes(self):
+        return termios.tcgetattr(self._slave)
+
     def unplug(self):
         if self._plugged:
             self._plugged = False
@@ -43,9 +47,9 @@ class Pty:
                 request = os.read(self._master, 4096)
                 self.heard += request
                 self.send(self.answer(request) if self.answer else b"")
-            if self.stream:
+            if stream := self.stream:
                 with contextlib.suppress(BlockingIOError):
-                    self.send(self.stream() if callable(self.stream) else self.stream)
+                    self.send(stream() if callable(stream) else stream)
 
 
 def vedirect_block(**fields):
