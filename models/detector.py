@@ -1,0 +1,80 @@
+"""Readings in, states out: the features, the MLP, the belief and the decision."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..drivers.reading import Measures, State
+from ..drivers.recording import Floats, States
+from .belief import chain, logistic
+from .features import KEPT, Features
+from .modelfile import VERSION, Model
+from .past import BlockPast, Past, Value
+
+# The state changes once the other one is this likely, so that a belief near a half does not chatter.
+SURE = 0.7
+UNDECIDED = 0.5
+
+
+class Detector:
+    """`step` and `run` give the same answers and can be mixed. No answer depends on a later reading."""
+
+    def __init__(self, model: Model, measures: Measures = "net", memory: object = None) -> None:
+        self.model = model
+        self._serves = model.serves(measures)
+        self._features = Features(model.inputs, model.reads_as or measures, model.site)
+        self._inputs, self._network = model.network.for_one_sample()
+        self._state, self._belief = State.UNKNOWN, UNDECIDED
+        if self._serves:
+            self._recall(memory)
+
+    def step(self, time_s: float, volts: float, amps: float) -> tuple[State, float]:
+        """The state, and the probability of battery."""
+        if self._serves:
+            self._features.one(time_s, volts, amps, self._inputs)
+            self._belief = belief = self._believe(Past((self._belief,)), self._network().tolist())
+            if belief >= SURE or belief <= 1 - SURE or self._state is State.UNKNOWN:
+                self._state = State.BATTERY if belief > UNDECIDED else State.GRID
+        return self._state, self._belief
+
+    def run(self, times: Floats, volts: Floats, amps: Floats) -> tuple[States, Floats]:
+        states, beliefs = np.full(len(times), State.UNKNOWN, np.int8), np.full(len(times), UNDECIDED)
+        if self._serves:
+            for rows, inputs in self._features.blocks(times, volts, amps):
+                states[rows], beliefs[rows] = self.decide(inputs)
+        return states, beliefs
+
+    def decide(self, inputs: Value) -> tuple[States, Floats]:
+        """The rest of `run`, for a block of inputs that are already worked out."""
+        outputs = self.model.network(inputs).T.astype(np.float64, order="C")
+        beliefs = np.clip(self._believe(BlockPast((self._belief,)), outputs), 0, 1)
+        sure = (beliefs >= SURE) | (beliefs <= 1 - SURE)
+        sure[0] |= self._state is State.UNKNOWN
+        last_sure = np.maximum.accumulate(np.where(sure, np.arange(len(sure)), -1))
+        states = np.where(last_sure < 0, self._state, beliefs[last_sure] > UNDECIDED).astype(np.int8)
+        self._state, self._belief = State(states[-1]), float(beliefs[-1])
+        return states, beliefs
+
+    def memory(self) -> list[Any]:
+        """What another detector, with any model, needs to go on from here. It is plain JSON."""
+        time_s, rest = self._features.kept[:1], self._features.kept[1:]
+        return [VERSION, int(self._state), *time_s, *(float(f"{value:.7g}") for value in (*rest, self._belief))]
+
+    def _believe(self, past: Past, outputs: Value) -> Value:
+        if self.model.perceptron:
+            return (outputs[0] >= 0) * 1.0
+        if self.model.inputs == "plain":
+            return logistic(past, outputs[0])
+        target, share, _ = chain(past, *outputs)
+        return past.follow(target, share)
+
+    def _recall(self, memory: object) -> None:
+        match memory:
+            case [int(version), 0 | 1 as state, *kept, float(belief)] if version == VERSION and len(kept) == KEPT:
+                if 0 <= belief <= 1 and self._can_go_on_from(kept):
+                    self._state, self._belief, self._features.kept = State(int(state)), belief, kept
+
+    @staticmethod
+    def _can_go_on_from(kept: list[Any]) -> bool:
+        return all(type(value) in (int, float) and abs(value) < 1e20 and math.isfinite(value) for value in kept)

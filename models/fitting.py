@@ -1,0 +1,68 @@
+"""The one training loop, for every MLP, and its optimisers."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from ..drivers.errors import InputError
+from .mlp import Array, Network
+
+Optimiser = Literal["adam", "rmsprop", "sgd"]
+MAX_GRADIENT = 1.0  # in length: one misread switch can be blamed for hours of rows
+
+
+class Batch(NamedTuple):
+    inputs: Array
+    loss: Callable[[Array], tuple[float, Array]]  # from the outputs: the loss, and its slope at each of them
+
+
+class Course(Protocol):
+    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
+        """One pass over the examples, shuffled."""
+
+
+class Descent:
+    """Gradient descent. Adam is RMSprop with momentum; SGD has the momentum alone."""
+
+    def __init__(self, network: Network, optimiser: Optimiser = "adam", decay: float = 0.0) -> None:
+        self.network, self._optimiser, self._decay = network, optimiser, decay
+        self._gradient = network.with_weights(np.zeros_like(network.weights))
+        self._mean, self._square = np.zeros_like(network.weights), np.zeros_like(network.weights)
+        self._steps = 0
+
+    def epoch(self, course: Course, rate: float, rng: np.random.Generator) -> float:
+        """One pass, changing the network in place. Returns the mean loss along the way."""
+        losses = []
+        with np.errstate(all="ignore"):
+            for inputs, loss_of in course.batches(rng):
+                values = self.network.forward(inputs)
+                loss, slopes = loss_of(values[-1])
+                self.network.backward(values, slopes, self._gradient)
+                self._step(self._gradient.weights, rate)
+                losses.append(loss)
+        if not np.isfinite(self.network.weights).all():
+            raise InputError("training diverged: try a lower --rate")
+        return sum(losses) / len(losses)
+
+    def _step(self, gradient: Array, rate: float) -> None:
+        self._steps += 1
+        length = math.sqrt(gradient.dot(gradient))
+        if length > MAX_GRADIENT:
+            gradient *= MAX_GRADIENT / length
+        if self._decay:
+            self.network.weights *= 1 - rate * self._decay
+        step = gradient
+        if self._optimiser != "rmsprop":
+            step = self._mean
+            step *= 0.9
+            step += gradient
+        if self._optimiser == "adam":
+            rate *= 0.1 / (1 - 0.9**self._steps)
+        if self._optimiser != "sgd":
+            self._square *= 0.999
+            self._square += gradient * gradient
+            step = step / np.sqrt(self._square + 1e-13)
+            rate *= math.sqrt((1 - 0.999**self._steps) / 0.001)
+        self.network.weights -= rate * step
