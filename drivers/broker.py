@@ -1,6 +1,7 @@
 """How to reach an MQTT broker. The daemon's publisher and the `mqtt` sensor share it."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,11 +46,7 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
         path = self.password_file
         if path.name == CREDENTIAL and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
             path = Path(folder, CREDENTIAL)
-        try:
-            return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-        except (OSError, UnicodeError) as error:
-            reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-            raise ConfigError(f"`password_file` {path}: {reason}") from error
+        return _read_password(path)
 
     def client(self, client_id: str = "") -> "Client":
         """A client that connects, and keeps reconnecting, once `loop_start` is called."""
@@ -68,3 +65,12 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
                 raise ConfigError(f"`ca_file` {self.ca_file}: {error.strerror}") from error
         client.connect_async(*self.address, keepalive=KEEPALIVE_S)
         return client
+
+
+@cache
+def _read_password(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+        raise ConfigError(f"`password_file` {path}: {reason}") from error

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import os
+import pwd
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +23,26 @@ config_option = click.option(
 )
 
 
-def read_config(path: Path) -> "Config":
+def read_config(path: Path, stay_root: bool = False) -> "Config":
+    """Load the config and, under sudo, become the owner of `data_dir`, so that the service can use what is written.
+
+    A command that first opens files of the caller's passes `stay_root`, and calls `become_owner` itself.
+    """
     from ..config import load_config
 
-    return load_config(path)
+    config = load_config(path)
+    if not stay_root:
+        become_owner(config)
+    return config
+
+
+def become_owner(config: "Config") -> None:
+    if os.geteuid() != 0 or not config.data_dir.is_dir() or (owner := config.data_dir.stat()).st_uid == 0:
+        return
+    for broker in (config.mqtt, getattr(config.sensor, "broker", None)):
+        if broker and broker.password_file and broker.password_file.exists():
+            broker.password()  # remembered, since only root may read the file
+    names = [user.pw_name for user in pwd.getpwall() if user.pw_uid == owner.st_uid]
+    os.setgroups(os.getgrouplist(names[0], owner.st_gid) if names else [])
+    os.setgid(owner.st_gid)
+    os.setuid(owner.st_uid)

@@ -1,0 +1,102 @@
+"""The append-only record of what the owner, a truth topic or an imported file says the state was."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...drivers.errors import InputError
+from ...drivers.reading import MILLI, State
+from ..times import spoken
+from .database import ALWAYS_MS, Database, transaction
+from .timeline import Stretch
+
+MAX_NOTE = 500
+
+
+class Label(NamedTuple):
+    id: int
+    made_ms: int
+    origin: str
+    kind: str
+    flip_id: int | None
+    at_ms: int | None
+    undoes: int | None
+    note: str
+    standing: bool
+    stretches: list[Stretch]
+
+    def describe(self) -> str:
+        if self.undoes:
+            return f"undo of label {self.undoes}"
+        parts = [f"{State(s).word} from {spoken(a / MILLI)} to {spoken(b / MILLI)}" for a, b, s in self.stretches]
+        return ", then ".join(parts) or "not sure"
+
+
+def append(
+    db: Database,
+    origin: str,
+    kind: str,
+    stretches: Iterable[Stretch],
+    *,
+    note: str = "",
+    flip_id: int | None = None,
+    at_ms: int | None = None,
+    undoes: int | None = None,
+) -> Label:
+    if len(note) > MAX_NOTE or not all(letter.isprintable() or letter.isspace() for letter in note):
+        raise InputError(f"a note is plain text of {MAX_NOTE} characters at most")
+    with transaction(db):
+        label_id = db.execute(
+            "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (round(time.time() * MILLI), origin, kind, flip_id, at_ms, undoes, note),
+        ).lastrowid
+        rows = [(label_id, int(start), int(end), int(state)) for start, end, state in stretches if end > start]
+        db.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?)", rows)
+    return get(db, label_id or 0)
+
+
+def undo(db: Database, origin: str, label_id: int | None = None) -> Label:
+    """Take back a label, by default the owner's last, or bring back one by undoing its undo. Returns the label."""
+    with transaction(db):
+        if label_id is None:
+            label_id = db.execute("SELECT max(id) FROM standing WHERE by_owner").fetchone()[0]
+            if label_id is None:
+                raise InputError("there is no label to undo")
+        named = get(db, label_id)
+        label = get(db, named.undoes or named.id)
+        if label.standing == bool(named.undoes):
+            raise InputError(f"label {label.id} is {'in force' if label.standing else 'undone'} already")
+        append(db, origin, "undo", [], undoes=label.id)
+    return label._replace(standing=not label.standing)
+
+
+def get(db: Database, label_id: int) -> Label:
+    found = _select(db, "WHERE id = ?", label_id) if 0 < label_id < ALWAYS_MS else []
+    if not found:
+        raise InputError(f"there is no label {label_id}")
+    return found[0]
+
+
+def after(db: Database, label_id: int, limit: int) -> list[Label]:
+    """A page of the whole record, oldest first."""
+    return _select(db, "WHERE id > ? ORDER BY id LIMIT ?", label_id, limit)
+
+
+def latest(db: Database, limit: int) -> list[Label]:
+    """The owner's own, newest first."""
+    return _select(db, "WHERE origin NOT IN ('truth', 'import') ORDER BY id DESC LIMIT ?", limit)
+
+
+def answers_to(db: Database, flip_id: int) -> list[Label]:
+    return [label for label in _select(db, "WHERE flip_id = ? ORDER BY id", flip_id) if label.standing]
+
+
+def highest_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM labels").fetchone()[0])
+
+
+def _select(db: Database, clause: str, *values: int) -> list[Label]:
+    stands = "EXISTS (SELECT 1 FROM standing WHERE standing.id = said.id)"
+    rows = db.execute(f"SELECT *, {stands} FROM labels AS said {clause}", values).fetchall()
+    says = "SELECT start_ms, end_ms, state FROM stretches WHERE label_id = ? ORDER BY start_ms"
+    return [Label._make((*row[:-1], bool(row[-1]), db.execute(says, row[:1]).fetchall())) for row in rows]

@@ -1,0 +1,155 @@
+"""Keeping every sample, and reading them back."""
+
+import logging
+import zlib
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...drivers.reading import State
+from . import summaries
+from .blocks import Samples, edges, pack, unpack
+from .database import ALWAYS_MS, Database
+
+log = logging.getLogger(__name__)
+
+HOUR_MS = 3_600_000
+MAX_BLOCK = 40_000  # samples: ten a second for an hour
+
+
+class Block(NamedTuple):
+    id: int
+    run: int
+    clock_set: bool
+    samples: Samples
+
+
+def add(db: Database, samples: Samples, run: int, gap_ms: int, clock_set: bool = True) -> Samples:
+    """Store samples that follow the last ones of `run`, inside a transaction. More than `gap_ms` apart is a gap.
+
+    Returns them with the sample that came before, if there was one.
+    """
+    if not len(samples):
+        return samples
+    start_ms = int(samples.time_ms[0])
+    last = db.execute(
+        "SELECT id FROM blocks WHERE start_ms BETWEEN ? AND ? AND run = ? ORDER BY start_ms DESC LIMIT 1",
+        (start_ms - 2 * HOUR_MS, start_ms, run),
+    ).fetchall()
+    before = Samples.join(block.samples[-1:] for block in _load(db, last))
+    for start, end in pairwise(edges(samples.time_ms // HOUR_MS)):
+        for first in range(start, end, MAX_BLOCK):
+            _insert(db, samples[first : min(first + MAX_BLOCK, end)], run, clock_set)
+    joined = Samples.join([before, samples])
+    if len(before) and before.time_ms[0] // HOUR_MS != samples.time_ms[-1] // HOUR_MS:
+        _merge_hour(db, run, int(before.time_ms[0]) // HOUR_MS * HOUR_MS)
+    summaries.add(db, joined, skip=len(before))
+    _add_spans(db, joined, run, gap_ms)
+    return joined
+
+
+def blocks(db: Database, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> Iterator[Block]:
+    """The samples from `since_ms` up to but not including `until_ms`, an hour of blocks at a time.
+
+    No transaction stays open between hours, so a slow reader never makes the write-ahead log grow.
+    """
+    from_ms = since_ms - HOUR_MS
+    next_start = "SELECT min(start_ms) FROM blocks WHERE start_ms >= ? AND start_ms < ?"
+    while (first_ms := db.execute(next_start, (from_ms, until_ms)).fetchone()[0]) is not None:
+        # Whole clock hours in one statement: blocks that the daemon merges meanwhile are seen once.
+        to_ms = min((first_ms // HOUR_MS + 1) * HOUR_MS, until_ms)
+        rows = db.execute(
+            "SELECT id, run, clock_set, data FROM blocks WHERE start_ms >= ? AND start_ms < ? AND end_ms >= ? "
+            "AND count ORDER BY start_ms, id",
+            (from_ms, to_ms, since_ms),
+        ).fetchall()
+        from_ms = to_ms
+        for block in _decode(rows):
+            start, end = np.searchsorted(block.samples.time_ms, [since_ms, until_ms])
+            if end > start:
+                yield block._replace(samples=block.samples[start:end])
+
+
+def read(db: Database, since_ms: int, until_ms: int) -> Samples:
+    """A short range at once, in time order."""
+    found = Samples.join(block.samples for block in blocks(db, since_ms, until_ms))
+    return found[np.argsort(found.time_ms, kind="stable")] if (np.diff(found.time_ms) < 0).any() else found
+
+
+def extent(db: Database) -> tuple[int, int] | None:
+    """The times of the first and last samples."""
+    first_ms, last_ms = db.execute(
+        "SELECT (SELECT min(start_ms) FROM blocks), (SELECT end_ms FROM blocks ORDER BY start_ms DESC LIMIT 1)"
+    ).fetchone()
+    return None if first_ms is None else (first_ms, last_ms)
+
+
+def shift(db: Database, first_run: int, last_run: int, by_ms: int) -> tuple[int, int] | None:
+    """Move the samples of some runs in time. Returns where they were."""
+    runs = (first_run, last_run)
+    start_ms, end_ms = db.execute(
+        "SELECT min(start_ms), max(end_ms) FROM blocks WHERE run BETWEEN ? AND ?", runs
+    ).fetchone()
+    if start_ms is None:
+        return None
+    for block in _load(db, db.execute("SELECT id FROM blocks WHERE run BETWEEN ? AND ?", runs).fetchall()):
+        block.samples.time_ms[:] += by_ms
+        db.execute(
+            "UPDATE blocks SET start_ms = start_ms + ?1, end_ms = end_ms + ?1, data = ?2 WHERE id = ?3",
+            (by_ms, pack(block.samples), block.id),
+        )
+    db.execute(
+        "UPDATE spans SET start_ms = start_ms + ?1, end_ms = end_ms + ?1 WHERE run BETWEEN ?2 AND ?3", (by_ms, *runs)
+    )
+    for moved_ms in (0, by_ms):
+        for block in blocks(db, *summaries.forget(db, start_ms + moved_ms, end_ms + moved_ms)):
+            summaries.add(db, block.samples)
+    return start_ms, end_ms
+
+
+def _insert(db: Database, samples: Samples, run: int, clock_set: bool) -> None:
+    db.execute(
+        "INSERT INTO blocks (run, start_ms, end_ms, count, clock_set, data) VALUES (?, ?, ?, ?, ?, ?)",
+        (run, int(samples.time_ms[0]), int(samples.time_ms[-1]), len(samples), clock_set, pack(samples)),
+    )
+
+
+def _merge_hour(db: Database, run: int, hour_ms: int) -> None:
+    """One block packs to half the size of sixty, and reads far faster."""
+    rows = db.execute(
+        "SELECT id, count FROM blocks WHERE start_ms >= ? AND start_ms < ? AND run = ? AND NOT thinned "
+        "ORDER BY start_ms",
+        (hour_ms, hour_ms + HOUR_MS, run),
+    ).fetchall()
+    if len(rows) > 1 and sum(count for _, count in rows) <= MAX_BLOCK and (parts := list(_load(db, rows))):
+        db.executemany("DELETE FROM blocks WHERE id = ?", [(part.id,) for part in parts])
+        _insert(db, Samples.join(part.samples for part in parts), run, parts[0].clock_set)
+
+
+def _add_spans(db: Database, samples: Samples, run: int, gap_ms: int) -> None:
+    """A sample's state lasts until the next sample, unless that comes after a gap."""
+    if len(samples) < 2:
+        return
+    states = np.where(np.diff(samples.time_ms) <= gap_ms, samples.detected[:-1], State.UNKNOWN)
+    for start, end in pairwise(edges(states)):
+        row = (int(samples.time_ms[end]), int(samples.time_ms[start]), run, int(states[start]))
+        extend = "UPDATE spans SET end_ms = ? WHERE end_ms = ? AND run = ? AND state = ?"
+        if states[start] != State.UNKNOWN and (start or not db.execute(extend, row).rowcount):
+            db.execute("INSERT INTO spans (end_ms, start_ms, run, state) VALUES (?, ?, ?, ?)", row)
+
+
+def _load(db: Database, ids: list[tuple[int, ...]]) -> Iterator[Block]:
+    for block_id, *_ in ids:
+        yield from _decode(
+            db.execute("SELECT id, run, clock_set, data FROM blocks WHERE id = ?", (block_id,)).fetchall()
+        )
+
+
+def _decode(rows: list[tuple[int, int, int, bytes]]) -> Iterator[Block]:
+    for block_id, run, clock_set, data in rows:
+        try:
+            yield Block(block_id, run, bool(clock_set), unpack(data))
+        except zlib.error:
+            log.warning("Block %d of the stored samples is damaged, and was left out", block_id)

@@ -1,0 +1,40 @@
+"""Pump-sized steps in the stored current: where a switch may have happened."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...drivers.reading import MILLI
+from . import flips, samples
+from .blocks import Ints
+from .database import Database
+
+SNAP_MS = 15 * 60_000
+MIN_STEP_MA = 200
+NOISE_FACTOR = 8
+
+
+def pump_milliamps(db: Database) -> float | None:
+    """The usual step at recent flips."""
+    sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest(db, 40) if flip.cause == "switch")
+    usual_ma = sizes[len(sizes) // 2] * MILLI if sizes else 0
+    return usual_ma if usual_ma >= MIN_STEP_MA else None
+
+
+def find(db: Database, since_ms: int, until_ms: int) -> tuple[Ints, NDArray[np.float64]]:
+    """The time of the first sample after each step, and how like the pump's its size is, up to 1."""
+    near = samples.read(db, since_ms, until_ms)
+    sizes = np.abs(np.diff(near.milliamps))
+    if not len(sizes):
+        return near.time_ms[:0], np.empty(0)
+    pump_ma = pump_milliamps(db)
+    least_ma = pump_ma / 2 if pump_ma else max(sizes.max() / 2, NOISE_FACTOR * np.sort(sizes)[(len(sizes) - 1) // 2])
+    found = np.flatnonzero(sizes >= max(least_ma, MIN_STEP_MA))
+    ratios = sizes[found] / (pump_ma or sizes.max())
+    return near.time_ms[found + 1], np.minimum(ratios, 1 / ratios)
+
+
+def snap(db: Database, time_ms: int, earlier_ms: int = SNAP_MS, later_ms: int = SNAP_MS) -> int:
+    """The likeliest step near a rough time, or that time if there is none."""
+    times_ms, likeness = find(db, time_ms - earlier_ms - SNAP_MS, time_ms + later_ms + 1)
+    scores = likeness**2 / (1 + np.abs(times_ms - time_ms) / (SNAP_MS / 2)) * (times_ms >= time_ms - earlier_ms)
+    return int(times_ms[scores.argmax()]) if scores.any() else time_ms

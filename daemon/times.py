@@ -1,0 +1,82 @@
+"""Times as people write and read them, in the machine's zone."""
+
+import re
+import time
+from datetime import datetime, timedelta
+
+from ..drivers.errors import InputError
+
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?")
+_CLOCK = re.compile(r"(today|yesterday|last night)?,? ?(?:(\d{1,2})(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
+_LAST_S = 4102444800  # the year 2100
+
+
+def iso(time_s: float) -> str:
+    """ISO 8601 with an offset, and milliseconds where there are any."""
+    moment = datetime.fromtimestamp(time_s).astimezone()
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
+
+
+def spoken(time_s: float) -> str:
+    return datetime.fromtimestamp(time_s).strftime("%a %d %b %Y, %H:%M:%S")
+
+
+def duration(seconds: float) -> str:
+    for unit, size_s in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size_s:
+            return f"{seconds / size_s:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def parse_time(text: str, now_s: float | None = None, after_s: float | None = None) -> float:
+    """Read `now`, `2h ago`, `23:00`, `yesterday 11pm`, ISO 8601 or Unix seconds.
+
+    A bare time of day is the latest one until now or, given `after_s`, the first one after that.
+    """
+    now_s = time.time() if now_s is None else now_s
+    words = " ".join(text.lower().split())
+    try:
+        found = _read(words, now_s, after_s)
+        if not 0 <= found < _LAST_S:
+            raise ValueError
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{text[:40]!r} is not a time. Write 23:00, 'yesterday 23:00', '2h ago' or '2027-01-31 23:00'"
+        ) from error
+    return found
+
+
+def _read(words: str, now_s: float, after_s: float | None) -> float:
+    if words == "now":
+        return now_s
+    if ago := _AGO.fullmatch(words):
+        return now_s - float(ago[1]) * _UNITS_S[ago[2][0]]
+    if re.fullmatch(r"0|\d{9,10}(\.\d+)?", words):
+        return float(words)
+    clock = _CLOCK.fullmatch(words)
+    if not clock or not (clock[3] or clock[5] or (clock[1] in ("today", "yesterday") and not clock[2])):
+        # A + in a query string arrives as a space.
+        return _seconds(datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:\d\d)$", r"\1+\2", words).upper()))
+    day, half = clock[1], clock[5]
+    hour, minute, second = (int(part or 0) for part in clock.group(2, 3, 4))
+    if half:
+        hour = datetime.strptime(f"{hour}", "%I").hour + (12 if half == "pm" else 0)
+    anchor = datetime.fromtimestamp(now_s if day or after_s is None else after_s)
+    moment = anchor.replace(hour=hour, minute=minute, second=second, microsecond=0, fold=0)
+    if day:
+        days = -1 if day == "yesterday" or (day == "last night" and hour >= 12) else 0
+    elif after_s is None:
+        days = -1 if moment > anchor else 0
+    else:
+        days = 1 if moment <= anchor else 0
+    return _seconds(moment + timedelta(days=days))
+
+
+def _seconds(moment: datetime) -> float:
+    if moment.timestamp() != moment.replace(fold=1).timestamp():
+        raise InputError(
+            f"the clocks changed around {moment:%Y-%m-%d %H:%M}, so it came twice or never. "
+            f"Add an offset, as in {iso(moment.timestamp())}"
+        )
+    return moment.timestamp()
