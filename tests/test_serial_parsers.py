@@ -11,8 +11,8 @@ from pondpower.drivers.junctek import ReplyParser
 from pondpower.drivers.sensor import Dropped, Measured
 from pondpower.drivers.vedirect import BlockParser
 
-BLOCK = vedirect_block(PID="0xA389", V=26400, I=-5130, SOC=812)
-GOOD = Measured(26.4, -5.13)
+BLOCK = vedirect_block(PID="0xA389", V=26400, I=-6280, SOC=812)
+GOOD = Measured(26.4, -6.28)
 
 
 def line_parser(**keys):
@@ -24,10 +24,10 @@ def measured(frames):
 
 
 PARSERS = {
-    "lines": (line_parser, b"26.4,-5.13\r\n"),
-    "json": (line_parser, b'{"voltage": 26.4, "current": -5.13}\n'),
+    "lines": (line_parser, b"26.4,-6.28\r\n"),
+    "json": (line_parser, b'{"voltage": 26.4, "current": -6.28}\n'),
     "vedirect": (BlockParser, BLOCK),
-    "junctek": (lambda: ReplyParser(1), junctek_reply(2640, 513, 0)),
+    "junctek": (lambda: ReplyParser(1), junctek_reply(2640, 628, 0)),
 }
 every_parser = pytest.mark.parametrize(("make", "frame"), PARSERS.values(), ids=PARSERS)
 
@@ -72,7 +72,7 @@ def test_vedirect_captures(shared, name, caplog):
 
 def test_vedirect_takes_every_checksum_byte():
     letters = [chr(code) for code in range(60, 127)]
-    blocks = [vedirect_block(V=26400, I=-5130, X=first * 4 + last) for first in letters for last in "ABCD"]
+    blocks = [vedirect_block(V=26400, I=-6280, X=first * 4 + last) for first in letters for last in "ABCD"]
     assert len({block[-1] for block in blocks}) == 256
     assert BlockParser().feed(b"".join(blocks)) == [GOOD] * len(blocks)
 
@@ -106,7 +106,7 @@ def test_junctek_captures(shared):
 
 
 def test_junctek_names_a_wrong_address_but_shares_a_wire_quietly():
-    ours, theirs = junctek_reply(2640, 513, 0), junctek_reply(1200, 100, 1, address=5)
+    ours, theirs = junctek_reply(2640, 628, 0), junctek_reply(1200, 100, 1, address=5)
     assert ReplyParser(1).feed(theirs + ours + theirs) == [
         Dropped("heard the monitor at address 5, but `address` is 1"),
         GOOD,
@@ -116,13 +116,13 @@ def test_junctek_names_a_wrong_address_but_shares_a_wire_quietly():
 @pytest.mark.parametrize(
     ("line", "keys"),
     [
-        (b"26.4,-5.13\r", {}),
-        (b" +26.40 , -513e-2,\r\n", {}),
-        (b"# booted\n\n26.4,-5.13\n", {}),
-        (b"26.4   -5.13\n", {"separator": " "}),
-        (b"81234;-5.13;26.4\n", {"separator": ";", "columns": ("millis", "current", "voltage")}),
-        (b'{"current": "-5.13", "voltage": 26.4, "ok": true}\n', {}),
-        (b'{"ina": {"v": [26.4]}, "i.a": -5.13}\n', {"voltage_key": "ina.v.0", "current_key": "i.a"}),
+        (b"26.4,-6.28\r", {}),
+        (b" +26.40 , -628e-2,\r\n", {}),
+        (b"# booted\n\n26.4,-6.28\n", {}),
+        (b"26.4   -6.28\n", {"separator": " "}),
+        (b"81234;-6.28;26.4\n", {"separator": ";", "columns": ("millis", "current", "voltage")}),
+        (b'{"current": "-6.28", "voltage": 26.4, "ok": true}\n', {}),
+        (b'{"ina": {"v": [26.4]}, "i.a": -6.28}\n', {"voltage_key": "ina.v.0", "current_key": "i.a"}),
     ],
 )
 def test_line_formats(line, keys):
@@ -130,7 +130,7 @@ def test_line_formats(line, keys):
 
 
 def test_a_first_line_that_may_be_torn_is_skipped():
-    assert line_parser().feed(b"6.4,-5.13\n26.4,-5.13\n") == [GOOD]
+    assert line_parser().feed(b"6.4,-6.28\n26.4,-6.28\n") == [GOOD]
     assert line_parser().feed(PARSERS["json"][1]) == [GOOD]
 
 
@@ -141,7 +141,7 @@ def test_a_first_line_that_may_be_torn_is_skipped():
         (b"26.4,ovf", "'ovf' is not a number"),
         (b"2_6,1", "not a number"),
         (b"26.4,", "not a number"),
-        (b"26.4,526.4,5.13", "2 columns"),
+        (b"26.4,526.4,6.28", "2 columns"),
         (b"26,4,5,1", "2 columns"),
         (b"\xf8\x80\xfe", "`baud`"),
         (b"\x1b[2J,1", r"'\x1b[2J'"),
