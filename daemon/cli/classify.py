@@ -1,5 +1,6 @@
 """`pondpower classify`: the detector over a file."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
 @click.option(
     "--measures",
     type=click.Choice(get_args(Measures)),
-    default="net",
-    help="What the file's current is, as `sensor.measures` in the config.",
+    help="What the file's current is, as `sensor.measures` in the config. By default the model's own, or net.",
 )
 @reading_options
-def classify(file: Path, model_path: Path | None, measures: Measures, reading: "ReadOptions") -> None:
+def classify(file: Path, model_path: Path | None, measures: Measures | None, reading: "ReadOptions") -> None:
     """Say battery or grid for each reading in a CSV file.
 
     Prints timestamp,state,probability in time order, as the daemon would have decided. The probability is that of
@@ -37,14 +37,17 @@ def classify(file: Path, model_path: Path | None, measures: Measures, reading: "
     from ...models.modelfile import load_model, shipped_model
     from ..tabular import Writer
 
-    detector = Detector(load_model(model_path) if model_path else shipped_model(), measures=measures)
-    writer, output = Writer("csv", ["timestamp", "state", "probability"]), click.get_binary_stream("stdout")
+    model = load_model(model_path) if model_path else shipped_model()
+    if measures and not model.serves(measures):
+        click.echo(f"The model does not serve `{measures}`, so every state is unknown. `train` makes one", err=True)
+    detector = Detector(model, measures or model.measures[0])
+    writer, output = Writer("csv", ["timestamp", "state", "probability"]), sys.stdout.buffer
     for index, day in enumerate(stream_recording(file, replace(reading, state_column=NO_COLUMN))):
         if index == 0:
             output.write(writer.header)
             if not day.timed:
                 click.echo(f"{file}: no time column, so the rows are taken as a second apart", err=True)
         states, probabilities = detector.run(day.times, day.volts, day.amps)
-        times_s = day.times if day.timed else np.full(len(day), np.nan)
-        output.write(writer.lines(writer.times(times_s), writer.states(states), writer.numbers(probabilities, 3)))
+        times = writer.times(day.times) if day.timed else writer.choices(np.zeros(len(day)), [None])
+        output.write(writer.columns(times, writer.states(states), writer.numbers(probabilities, 3)))
     output.flush()
