@@ -42,7 +42,8 @@ class Replay:
         try:
             self._left: Recording = next(self._days)
         except InputError as error:
-            raise ConfigError(f"`sensor.file` {error}") from error
+            hint = " (here, as a key under [sensor.format])" if " --" in str(error) else ""
+            raise ConfigError(f"`sensor.file` {error}{hint}") from error
         except OSError as error:
             raise ConfigError(f"`sensor.file` {settings.file}: {error.strerror}") from error
         self._first_s, self._started_s = float(self._left.times[0]), clock()

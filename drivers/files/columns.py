@@ -52,14 +52,16 @@ class Layout(NamedTuple):
 
 
 def words_in(name: str) -> Words:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)  # busVoltage, but not mV
-    return frozenset(re.findall(r"[^\W\d_]+", re.sub(r"(?<![a-z])m[ _](?=[va]\b)", "m", spaced.lower())))
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()  # busVoltage, but not mV
+    spaced = re.sub(r"(?=voltage|current)", " ", re.sub(r"(?<![a-z])m[ _](?=[va]\b)", "m", spaced))
+    return frozenset(re.findall(r"[^\W\d_]+", spaced))
 
 
 def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
     voltage = _required(names, "voltage", options.voltage_column, _voltage_rank)
-    # Charge and discharge columns count only as a pair, and only where no column has the whole current.
-    split = options.discharge_column or not (options.current_column or _best(names, _current_rank))
+    # Charge and discharge columns count only as a pair, and only where no column is clearly the whole current.
+    whole = options.current_column or any(_current_rank(words_in(name)) > 1 for name in names)
+    split = options.discharge_column or (not whole and _best(names, _charge_rank))
     discharge = _choose(names, "discharge", options.discharge_column, _discharge_rank) if split else None
     current = _required(names, "current", options.current_column, _charge_rank if discharge else _current_rank)
     # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.

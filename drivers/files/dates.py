@@ -51,8 +51,12 @@ class Shape:
         self.is_date = len(self._parts) == (2 if named else 3) and named == bool(words) and max(self._widths) <= 4
 
     @property
+    def order_is_plain(self) -> bool:
+        return self._widths[0] == 4 or self._month is not None
+
+    @property
     def orders(self) -> list[DateOrder]:
-        """The orders that this spelling allows."""
+        """The orders in which people write this spelling."""
         if self._widths[0] == 4:
             return ["ymd"]
         if self._month or self._dotted:  # nobody writes the month first with dots

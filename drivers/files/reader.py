@@ -59,10 +59,13 @@ def stream_recording(
 
 def _from_columns(table: Table, times: list[Column], path: Path) -> Iterator[Rows]:
     layout = find_layout(table.names, table.options)
+    used = [column for column in (*layout, *times) if column]
+    if twice := [column for column in used if used.count(column) > 1]:
+        raise InputError(f"`{twice[0].name}` cannot be two things at once. Name each column with its option")
     numbers, timestamps = Numbers(table), Timestamps(table, times)
     measured = [column for column in (layout.voltage, layout.current, layout.discharge) if column]
     numeric = [column for column in measured if numbers.plain(column)] + (times if timestamps.plain else [])
-    text = [column for column in (*layout, *times) if column and column not in numeric]
+    text = [column for column in used if column not in numeric]
     count = kept = first_dropped = 0
     for block in table.blocks(text, numeric):
         if times:

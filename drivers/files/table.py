@@ -20,7 +20,7 @@ from .text import pieces
 
 CELL_BYTES = 48  # room for any time or number; a longer cell takes the slow way
 MAX_CELL_CHARS = 255  # the longest entity id
-NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
+NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
 Cells = NDArray[Any]  # floats where numpy could read the whole column, or else UTF-8 bytes
 
 

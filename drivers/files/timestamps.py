@@ -29,7 +29,9 @@ def time_columns(table: Table) -> list[Column]:
     columns = find_time(table.names, table.options.time_column)
     if table.options.time_column:
         return columns
-    example = [next(shapes(np.array([cell[:MAX_CELL_CHARS].encode() + b" "]))) for cell in table.example]
+    example = [
+        next(shapes(np.array([cell[:MAX_CELL_CHARS].encode(errors="replace") + b" "]))) for cell in table.example
+    ]
     whole = [k for k, shape in enumerate(example) if (shape.is_date and shape.clock) or UNIX_SHAPE.match(shape.text)]
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
         return [column for column in columns if column.position in whole][-1:] or columns
@@ -47,6 +49,7 @@ class Timestamps:
         self._in_days: bool | None = None
         self._previous_ms: float | None = None
         self._direction = 1.0
+        self._has_clock = False
         # Whether numpy may read the column as numbers. Not 20260621143005, and not a rounded 1.78E+09.
         cells = [cell for k, cell in enumerate(table.example) if [k] == [column.position for column in columns]]
         self.plain = any(re.fullmatch(r"(?!\d{14}$)\d+(\.\d*)?", cell) for cell in cells)
@@ -81,9 +84,12 @@ class Timestamps:
     def _from_text(self, block: Block, cells: Cells) -> Floats:
         times_ms = np.full(len(cells), np.nan)
         numeric, local = np.zeros((2, len(cells)), np.bool_)
-        for shape in shapes(cells):
+        found = list(shapes(cells))
+        # Among times, a bare date is midnight. A column of bare dates has lost its times.
+        self._has_clock |= any(shape.clock for shape in found)
+        for shape in found:
             first = shape.indices[0]
-            if (shape.is_date and shape.clock) or (shape.is_date and len(shape.indices) < len(cells)):
+            if shape.is_date and self._has_clock:
                 wall_ms, valid = shape.wall_ms(self._order_of(shape))
                 offsets_s = shape.offsets_s()
                 local[shape.indices] = valid & (offsets_s is None)
@@ -110,7 +116,7 @@ class Timestamps:
         return self._numbers.parse(text, Column(0, "time"))
 
     def _order_of(self, shape: Shape) -> DateOrder:
-        if len(shape.orders) == 1:
+        if shape.order_is_plain or (len(shape.orders) == 1 and not self._table.options.date_order):
             return shape.orders[0]
         self._order = self._order or self._find_order(shape.orders)
         return self._order

@@ -12,8 +12,8 @@ from .table import Block, Table
 
 MISSING = {"", "-", "--", "?", "nan", "na", "n/a", "null", "none", "unknown", "unavailable", "error", "err"}
 STATE_WORDS = {
-    **dict.fromkeys(["battery", "on battery", "batt", "1", "1.0", "1,0", "true"], State.BATTERY),
-    **dict.fromkeys(["grid", "on grid", "mains", "0", "0.0", "0,0", "false"], State.GRID),
+    **dict.fromkeys(["battery", "on battery", "batt", "1", "true"], State.BATTERY),
+    **dict.fromkeys(["grid", "on grid", "mains", "0", "false"], State.GRID),
     **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
 }
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
@@ -72,7 +72,7 @@ class Numbers:
 
 def read_states(block: Block, column: Column) -> Floats:
     def parse(text: str) -> float:
-        word = " ".join(text.lower().split())
+        word = re.sub(r"(?<=\d)[.,]0+(e\+00)?$", "", " ".join(text.lower().split()))
         if word not in STATE_WORDS:
             raise ValueError(
                 f"`{text}` under `{column.name}` is not battery, grid, 1, 0 or empty. "

@@ -1,0 +1,332 @@
+"""Files as people save them give the same readings as a clean one, or a message that names the row."""
+
+import gzip
+import os
+import threading
+import tracemalloc
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from pondpower.drivers.errors import InputError
+from pondpower.drivers.files import ordering, text
+from pondpower.drivers.files.options import ReadOptions
+from pondpower.drivers.files.reader import read_recording, stream_recording
+
+T = 1782052205  # 2026-06-21 14:30:05 UTC
+CLEAN = [(T, 26.5, 3.25, 0), (T + 10, 26.1, -4.5, 1), (T + 20, 26.0, -4.75, -1)]
+UNLABELLED = [(*row[:3], -1) for row in CLEAN]
+HEADER = "timestamp,voltage,current\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def rows(content, **options):
+        path = tmp_path / "log.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        found = read_recording(path, ReadOptions(**{"zone": "UTC", **options}))
+        return list(zip(*(c.tolist() for c in (found.times, found.volts, found.amps, found.states)), strict=True))
+
+    return rows
+
+
+@pytest.fixture
+def times(read):
+    return lambda *cells, **options: [
+        row[0] for row in read(HEADER + "".join(f'"{cell}",26,1\n' for cell in cells), **options)
+    ]
+
+
+PLAIN = f"timestamp,voltage,current,state\n{T},26.5,3.25,grid\n{T + 10},26.1,-4.5,battery\n{T + 20},26,-4.75,\n"
+LINES = PLAIN.splitlines(keepends=True)
+SAVED = {
+    "plain": PLAIN,
+    "gzip": gzip.compress(PLAIN.encode()),
+    "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "no last newline": PLAIN.rstrip("\n"),
+    "semicolons and decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "excel's separator line": "sep=;\n" + PLAIN.replace(",", ";"),
+    "tabs": PLAIN.replace(",", "\t"),
+    "bars": PLAIN.replace(",", " | "),
+    "spaces": PLAIN.replace(",", "   "),
+    "padded": PLAIN.replace(",", " , "),
+    "capitals": PLAIN.upper(),
+    "ones and zeros": PLAIN.replace("grid", "0").replace("battery", "1.0"),
+    "numpy's savetxt": "# timestamp,voltage,current,state\n"
+    + "".join(",".join(f"{value:.18e}" for value in row) + "\n" for row in CLEAN),
+    "quoted": "".join('"' + line.strip().replace(",", '", "') + '"\n' for line in LINES),
+    "trailing separators": LINES[0] + "".join(line.replace("\n", ",,\n") for line in LINES[1:]),
+    "title": "Battery voltage and current\nVoltage, current log\nSite,12\nExported,2026-06-22,09:00\n\n" + PLAIN,
+    "empty rows": "\n,,,\n" + PLAIN.replace("\n", "\n\n,,,\n"),
+    "comments": "# " + LINES[0] + LINES[1] + "# restarted at 14:30, 2 tries\n" + LINES[2] + LINES[3],
+    "two logs joined": "".join([*LINES[:2], LINES[0], *LINES[2:]]),
+    "totals": PLAIN + "Average,26.2,-2,see above\n",
+    "units row": LINES[0] + "s,V,A,\n" + "".join(LINES[1:]),
+    "newest first": LINES[0] + "".join(reversed(LINES[1:])),
+    "shuffled": "".join(LINES[k] for k in (0, 2, 3, 1)),
+    "units in cells": PLAIN.replace("26.5", "26.5 V").replace("3.25", "3250mA").replace("-4.5", "\u22124.5 A"),
+    "zeros after a power cut": "".join([*LINES[:3], "\0" * 4096, LINES[3]]),
+    "windows-1252": PLAIN.replace("state\n", "state,°C\n").encode("cp1252"),
+    "notes": PLAIN.replace("state\n", "state,note\n")
+    .replace("grid", 'grid,"one, two\nthree"')
+    .replace("y\n", 'y,5" pipe\n'),
+    "other order and names": "Circuit Status,Amperage,Time,Volts\n"
+    + "".join(",".join(reversed((v, t, a, s))) + "\n" for t, v, a, s in (x.strip().split(",") for x in LINES[1:])),
+    "thousandths": f"Time (ms),Voltage (mV),current_mA,State\n{T}000,26500,3250,0\n"
+    f"{T + 10}000,26100,-4500,1\n{T + 20}000,26000,-4750,\n",
+    "charge and discharge": "Date,Time,PV voltage,Battery voltage,Charge current,Discharge current,Load current,Label\n"
+    "2026-06-21,14:30:05,70,26.5,3.25,0,80,grid\n2026-06-21,14:30:15,70,26.1,,4.5,80,battery\n"
+    "2026-06-21,14:30:25,70,26,0,-4.75,80,\n",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_ways_of_saving(read, way):
+    assert read(SAVED[way]) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2026-06-21T14:30:05Z",
+        "2026-06-21T16:30:05+02:00",
+        "2026-06-21 09:00:05.000-0530",
+        "2026-06-21 14:30:05,000",
+        "2026-06-21 14:30:04.9999996 +00",
+        "2026-06-21 14:30:05 UTC",
+        "2026/6/21 14:30:05",
+        "2026-06-21_14-30-05",
+        "20260621T143005Z",
+        "20260621143005",
+        "21/06/2026 14:30:05",
+        "21.06.26 14:30:05",
+        "21.06.2026 14.30.05",
+        "6/21/26 2:30:05 PM",
+        "6/21/2026, 2:30:05\u202fp.m.",
+        "21-Jun-2026 14:30:05",
+        "June 21st, 2026 at 2:30:05 pm",
+        "Sun, 21 Jun 2026 15:30:05 +0100",
+        "Sun Jun 21 14:30:05 2026",
+        f"{T}000",
+        f"{T}000000",
+        f"{T}000000000",
+        f"{T}.0",
+        "1,782,052,205",
+        "1.782052205e+09",
+    ],
+)
+def test_spellings_of_a_time(times, spelling):
+    assert times(spelling) == [T]
+
+
+def test_spreadsheet_day_numbers(times):
+    assert times("46194.604224537", "46194.604340278") == [T, T + 10]
+
+
+def test_midnight_and_noon(times):
+    midnight = T - 52205
+    assert times("6/21/2026", "6/21/2026 12:01 AM", "6/21/2026 12:01 PM") == [midnight, midnight + 60, midnight + 43260]
+
+
+def test_an_ambiguous_date_needs_the_option(times):
+    with pytest.raises(InputError, match=r"row 3: `01/02/2026 00:00` is an ambiguous date.*--date-order dmy or mdy"):
+        times("01/01/2026 00:00", "01/02/2026 00:00")
+    new_year = 1767225600
+    assert times("01/02/2026 00:00", date_order="mdy") == [new_year + 86400]
+    assert times("01/02/2026 00:00", date_order="dmy") == times("01.02.2026 00:00") == [new_year + 31 * 86400]
+    assert times("26-01-02 00:00", date_order="ymd") == [new_year + 86400]
+    assert times("01.02.2026 00:00", date_order="mdy") == [new_year + 86400]
+    assert times("01/01/2026 00:00") == [new_year]
+
+
+def test_a_date_far_down_the_file_settles_the_order(times, monkeypatch):
+    monkeypatch.setattr(text, "PIECE_CHARS", 128)
+    found = times(*(f"{day:02}/06/2026 14:30:05" for day in range(1, 22)))
+    assert found == [T - 86400 * days for days in reversed(range(21))]
+
+
+@pytest.mark.parametrize("step_min", [1, 30])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("start", [datetime(2026, 10, 24, 22, tzinfo=UTC), datetime(2026, 3, 28, 22, tzinfo=UTC)])
+def test_local_times_while_the_clocks_change(times, monkeypatch, start, direction, step_min):
+    monkeypatch.setattr(text, "PIECE_CHARS", 1000)
+    moments = [start + timedelta(minutes=minutes) for minutes in range(0, 360, step_min)]
+    cells = [f"{moment.astimezone(ZoneInfo('Europe/Berlin')):%Y-%m-%d %H:%M}" for moment in moments]
+    assert times(*cells[::direction], zone="Europe/Berlin") == [moment.timestamp() for moment in moments]
+
+
+def test_a_local_time_that_never_was(times):
+    with pytest.raises(InputError, match=r"row 2: the clocks went forward.*--zone"):
+        times("2026-03-29 02:30", zone="Europe/Berlin")
+    assert times("2026-03-29 02:30", zone="+01:00") == times("2026-03-29T01:30Z")
+
+
+def test_a_column_named_utc_is_utc(read):
+    assert read("Time (UTC),V,A\n2026-06-21 14:30:05,26.5,3.25\n", zone=None)[0][0] == T
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_rows_that_share_a_time_keep_their_order(read, direction):
+    rows = [f"{T + k // 2 * 60},{20 + k},0\n" for k in range(4)]
+    found = read(HEADER + "".join(rows[::direction]))
+    assert [row[:2] for row in found] == [(T, 20), (T + 0.001, 21), (T + 60, 22), (T + 60.001, 23)]
+
+
+def test_rows_with_no_valid_reading_are_left_out_and_counted(read, caplog):
+    bad = ["nan,1", "26,inf", ",1", "26,unavailable", "#DIV/0!,1", "1000.1,1", "-2,1", "26,-2001", "26"]
+    assert read(PLAIN + "".join(f"{T + 30},{cells}\n" for cells in bad)) == CLEAN
+    assert "left out 9 of 12 rows with no valid reading, first row 5" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (f"{T},abc,1", "`abc` under `voltage` is not a number"),
+        (f"{T},26.5.1,1", "`26.5.1` under `voltage` is not a number"),
+        (f"{T},26,5,3,25", "5 cells under 4 column names"),
+        ("2026-02-30 10:00,26,1", "there is no `2026-02-30 10:00`"),
+        ("2026-06-21 14:61,26,1", "there is no `2026-06-21 14:61`"),
+        ("14:30:05,26,1", "`14:30:05` is not a date with a time"),
+        ("2026-06-21 14:30 XYZ,26,1", "`2026-06-21 14:30 XYZ` is not a date with a time"),
+        ("1.78E+09,26,1", "a spreadsheet has rounded the time"),
+        ("99999999999,26,1", "the time is not between 1970 and 2199"),
+        (f'{T},"26,1', "a quote is opened and never closed"),
+    ],
+)
+def test_a_bad_row_is_named_or_skipped(read, row, message):
+    content = "".join([*LINES[:2], "\n", row + "\n", *LINES[2:]])
+    with pytest.raises(InputError) as caught:
+        read(content)
+    assert f"log.csv: row 4: {message}" in str(caught.value)
+    assert read(content, skip_bad_rows=True) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        (HEADER, "no row has a voltage and a current"),
+        (f"time,x,y\n{T},26,1\n", "no voltage column among `time`, `x`, `y`. Name it with --voltage-column"),
+        (f"time,PV voltage,current\n{T},26,1\n", "no voltage column"),
+        (f"time,voltage,charge current\n{T},26,1\n", "no current column"),
+        (f"time,voltage 1,voltage 2,current\n{T},26,26,1\n", "`voltage 1`, `voltage 2` could each be the voltage"),
+        (f"{T},26,1\n", "no row of column names"),
+        (f"{HEADER}{T},26500,1\n", "If a column is in mV"),
+        (PLAIN.replace("grid", "float"), "row 2: `float` under `state` is not battery.*--state-column none"),
+        (f"{HEADER}2026-6-9,26,1\n2026-6-10,26,2\n", "row 2: `2026-6-9` is not a date with a time"),
+        (PLAIN.encode("utf-16"), "not UTF-8 text.*--encoding"),
+        (gzip.compress(PLAIN.encode())[:-9], "damaged gzip data"),
+    ],
+)
+def test_a_bad_file_says_what_to_do(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_options_name_what_the_reader_cannot_tell(read):
+    body = "".join(LINES[1:])
+    named = {"time_column": "A", "voltage_column": "b", "current_column": "3", "state_column": "d"}
+    assert read("a,b,c,d\n" + body, **named) == CLEAN
+    assert read(body, voltage_column="2", current_column="3") == UNLABELLED
+    assert read(PLAIN.replace("grid", "float"), state_column="none") == UNLABELLED
+    assert read(PLAIN.encode("utf-16"), encoding="utf-16") == CLEAN
+    split = {"time_column": "x+y", "current_column": "in", "discharge_column": "out"}
+    assert read("x,y,volts,in,out\n2026-06-21,14:30:05,26.5,4.25,1\n", **split) == UNLABELLED[:1]
+    for wrong in ({"voltage_column": "e"}, {"zone": "Mars/Olympus"}, {"encoding": "rot13"}):
+        with pytest.raises(InputError, match=next(iter(wrong.values()))):
+            read(PLAIN, **wrong)
+
+
+def test_thousands_or_decimals(read):
+    content = f"time;volts;mA\n{T};26,500;3.250\n"
+    with pytest.raises(InputError, match=r"row 2: `3.250` could have decimals or thousands"):
+        read(content)
+    assert read(content, decimal="comma") == read(content.replace("3.250", "3.250,0")) == UNLABELLED[:1]
+
+
+def test_the_models_guesses_are_not_labels(read):
+    assert read(f"timestamp,state,voltage,current,probability\n{T},battery,26.5,3.25,0.9\n") == UNLABELLED[:1]
+
+
+def test_a_file_with_no_times(tmp_path):
+    (tmp_path / "few.csv").write_text("Voltage,Amperage,Circuit Status\n26.5,3,0\n25,-4,1\n")
+    found = read_recording(tmp_path / "few.csv")
+    assert (found.timed, found.times.tolist(), found.states.tolist()) == (False, [0, 1], [0, 1])
+
+
+HISTORY = """entity_id,state,last_changed
+sensor.shunt_battery_current,3.25,2026-06-21T14:30:04.990Z
+sensor.shunt_battery_current,-4.5,2026-06-21T14:30:15.000Z
+sensor.shunt_battery_current,unavailable,2026-06-21T14:30:35.000Z
+sensor.shunt_battery_current,2,2026-06-22T00:00:01.000Z
+sensor.pond_source,grid,2026-06-21T14:30:00.000Z
+sensor.pv_voltage,70,2026-06-21T14:30:07.000Z
+sensor.shunt_battery_voltage,26.5,2026-06-21T14:30:05.000Z
+sensor.shunt_battery_voltage,26.0,2026-06-21T14:30:25.000Z
+sensor.shunt_battery_voltage,25.0,2026-06-21T14:30:45.000Z
+"""
+
+
+def test_home_assistant_values_hold_until_they_change_or_are_unavailable(read):
+    expected = [(T, 26.5, 3.25), (T + 10, 26.5, -4.5), (T + 20, 26, -4.5), (T + 34196, 25, 2)]
+    assert read(HISTORY) == [(*row, -1) for row in expected]
+    assert read(HISTORY, state_column="sensor.pond_source") == [(*row, 0) for row in expected]
+
+
+def test_home_assistant_readings_recorded_a_moment_apart_are_one(read):
+    lines = [
+        f"sensor.{name},{value + k},{T + k + delay}\n"
+        for name, value, delay in (("voltage", 20, 0.1), ("current", 1, 0.104))
+        for k in range(3)
+    ]
+    assert [row[1:3] for row in read("entity_id,state,last_changed\n" + "".join(lines))] == [(20, 1), (21, 2), (22, 3)]
+
+
+def test_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=[HISTORY], daemon=True).start()
+    assert len(read_recording(tmp_path / "pipe")) == 4
+
+
+def test_limits(read, tmp_path, monkeypatch):
+    with (tmp_path / "huge.csv").open("wb") as huge:
+        huge.truncate(text.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="larger than the limit of 32 GiB"):
+        read_recording(tmp_path / "huge.csv")
+    with pytest.raises(InputError, match="row 5 is longer than the limit"):
+        read(PLAIN + "1" * 1_000_000)
+    with pytest.raises(InputError, match="limit of 1000 columns"):
+        read(PLAIN.replace("\n", ",1" * 1000 + "\n"))
+    with pytest.raises(InputError, match="unpacks to over 200 times its size"):
+        read(gzip.compress(PLAIN.encode() + (b" " * 9999 + b"\n") * 2000))
+    monkeypatch.setattr(ordering, "MAX_ROWS_A_DAY", 2)
+    with pytest.raises(InputError, match="2026-06-21 has more than the limit of 2 rows"):
+        read(PLAIN)
+
+
+def test_streaming_a_longer_file_takes_no_more_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "PIECE_CHARS", 1 << 15)
+    monkeypatch.setattr(ordering, "IN_MEMORY_BYTES", 1 << 15)
+
+    def peak(count):
+        path = tmp_path / "long.csv"
+        path.write_text(HEADER + "".join(f"{T - 30 * k},26.5,1.5\n" for k in range(count)))
+        tracemalloc.start()
+        try:
+            assert sum(map(len, stream_recording(path))) == count
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(10_000) * 1.5 > peak(100_000)
+
+
+@pytest.mark.parametrize("name", ["real-axpert", "real-luxpower"])
+def test_measured_recordings_read_as_numpy_reads_them(shared, name):
+    path = shared / "recordings" / f"{name}.csv.gz"
+    found = read_recording(path)
+    columns = np.column_stack([found.times, found.volts, found.amps, found.states])
+    np.testing.assert_allclose(columns, np.loadtxt(path, delimiter=",", skiprows=1), rtol=0, atol=0.0011)
