@@ -63,13 +63,15 @@ class Port:
             )
         _last_seen_as[path] = stable_name(device)
 
+    def receive(self) -> bytes:
+        with self.reporting_failures():
+            return self.serial.read(min(self.serial.in_waiting, MAX_READ_BYTES) or 1)
+
     def listen(self, parser: Parser) -> Sequence[Frame]:
         """Return as soon as the parser has something."""
         deadline_s = time.monotonic() + LISTEN_S
         while True:
-            with self.reporting_failures():
-                data = self.serial.read(min(self.serial.in_waiting, MAX_READ_BYTES) or 1)
-            if (frames := parser.feed(data)) or time.monotonic() > deadline_s:
+            if (frames := parser.feed(self.receive())) or time.monotonic() > deadline_s:
                 return frames
 
     def close(self) -> None:

@@ -32,6 +32,7 @@ class Sampler:
     ) -> None:
         self.settings = settings
         self.dropped = 0
+        self.last_drop: str | None = None  # why the last of them was dropped
         self.failures = 0  # in a row, of the device itself
         self.problem: str | None = None  # why the last try gave no reading
         self.finished = False
@@ -111,7 +112,7 @@ class Sampler:
 
     def _drop(self, reason: str) -> Reading | None:
         self.dropped += 1
-        self.problem = reason
+        self.problem = self.last_drop = reason
         return None
 
     def _learn_pace(self, interval_s: float) -> None:

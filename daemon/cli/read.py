@@ -1,20 +1,24 @@
 """`pondpower read`: the sensor's readings, with no model and no store."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING
 
 import click
 
 from ...drivers.errors import SensorError
+from ...drivers.reading import Reading
+from ..times import iso, parse_time
 from .options import config_option, read_config
 
 if TYPE_CHECKING:
-    from ...drivers.reading import Reading
     from ...drivers.sampler import Sampler
+
+ASK_EVERY_S = 0.2
 
 
 @click.command()
@@ -23,25 +27,42 @@ if TYPE_CHECKING:
 def read(config_path: Path, count: int | None) -> None:
     """Print the sensor's readings as CSV.
 
-    Volts and amps are calibrated as in the config, and current is positive while charging.
+    Volts and amps are calibrated as in the config, and current is positive while charging. While the daemon runs,
+    the readings come from it, five a second at most.
     """
     from ...drivers.sampler import Sampler
+    from ..store.live import ask_daemon
 
     config = read_config(config_path)
     with closing(Sampler(config.sensor, quiet=True)) as sampler:
-        for number, reading in enumerate(islice(readings(sampler), count)):
+        source = _from_daemon(config.data_dir) if ask_daemon(config.data_dir) else readings(sampler)
+        for number, reading in enumerate(islice(source, count)):
             if number == 0:
                 click.echo("timestamp,voltage,current")
-            timestamp = datetime.fromtimestamp(reading.time_s).astimezone().isoformat(timespec="milliseconds")
-            click.echo(f"{timestamp},{reading.voltage:.3f},{reading.current:.3f}")
+            click.echo(f"{iso(reading.time_s)},{reading.voltage:.3f},{reading.current:.3f}")
         if sampler.dropped:
-            click.echo(f"Bad frames dropped: {sampler.dropped}", err=True)
+            click.echo(f"Bad frames dropped: {sampler.dropped}. The last: {sampler.last_drop}", err=True)
 
 
-def readings(sampler: "Sampler") -> Iterator["Reading"]:
+def readings(sampler: "Sampler", stop: Event | None = None) -> Iterator[Reading]:
     """Unlike the daemon, give up on a sensor that will not open or has gone silent."""
-    while not sampler.finished:
+    while not (sampler.finished or (stop and stop.is_set())):
         arrived = sampler.read()
         yield from arrived
         if not arrived and (sampler.silent or (sampler.failures > 1 and not sampler.last)):
-            raise SensorError(sampler.problem or f"the sensor sent nothing for {sampler.silence_s:.0f} s")
+            quiet = f"the sensor sent nothing for {sampler.silence_s:.0f} s. Check its power, its cable and the config"
+            raise SensorError(sampler.problem or quiet)
+
+
+def _from_daemon(data_dir: Path) -> Iterator[Reading]:
+    from ..store.live import ask_daemon
+
+    shown = None
+    while status := ask_daemon(data_dir):
+        if status["sensor"] != "ok":
+            raise SensorError(f"the daemon has no reading: {status['sensor']}")
+        if status["timestamp"] != shown:
+            shown = status["timestamp"]
+            yield Reading(parse_time(shown), status["voltage"], status["current"])
+        time.sleep(ASK_EVERY_S)
+    raise SensorError("the daemon has stopped")
