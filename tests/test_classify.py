@@ -1,0 +1,48 @@
+"""`classify`, through the command."""
+
+import os
+from itertools import pairwise
+
+from pond_logs import SPELL, records, write_config, write_log
+
+
+def test_a_row_for_each_reading_in_local_time(pondpower, tmp_path):
+    done = pondpower("classify", write_log(tmp_path / "log.csv"), env={**os.environ, "TZ": "America/New_York"})
+    rows = records(done.stdout)
+    assert (len(rows), list(rows[0]), done.stderr) == (3000, ["timestamp", "state", "probability"], "")
+    assert rows[0]["timestamp"] == "2025-06-15T19:50:00-04:00"
+    settled = rows[10::SPELL]
+    assert [row["state"] for row in settled] == ["grid", "battery", "grid", "battery", "grid"]
+    assert [round(float(row["probability"])) for row in settled] == [0, 1, 0, 1, 0]
+
+
+def test_run_import_and_classify_find_the_same_flips(pondpower, tmp_path):
+    log = write_log(tmp_path / "log.csv", [*range(1100), *range(1300, 3000)])  # one switch falls in the gap
+    rows = records(pondpower("classify", log).stdout)
+    expected = [(row["timestamp"], row["state"]) for above, row in pairwise(rows) if row["state"] != above["state"]]
+    logged = []
+    for command in (["run"], ["import", log]):
+        config = write_config(tmp_path / command[0], log)
+        pondpower(*command, "--config", config)
+        flips = records(pondpower("export", "flips", "--config", config).stdout)
+        assert [(flip["timestamp"], flip["state"]) for flip in flips] == expected
+        logged.append([(flip["voltage"], flip["current"], flip["cause"]) for flip in flips])
+    assert logged[0] == logged[1]
+    assert [cause for *_, cause in logged[0]] == ["switch", "gap", "switch", "switch"]
+
+
+def test_options_reach_the_reader_and_a_bad_file_prints_one_line(pondpower, tmp_path):
+    (tmp_path / "log.csv").write_text("when;x;y;status\n01/02/2026 10:00;26,5;-7;Float\n")
+    columns = ["--voltage-column", "x", "--current-column", "y"]
+    failed = pondpower("classify", tmp_path / "log.csv", *columns, ok=False)
+    assert not failed.stdout and failed.stderr.count("\n") == 1 and "row 2" in failed.stderr
+    more = ["--date-order", "dmy", "--zone", "+02:00"]
+    done = pondpower("classify", tmp_path / "log.csv", *columns, *more, env={**os.environ, "TZ": "UTC"})
+    assert records(done.stdout)[0]["timestamp"] == "2026-02-01T08:00:00+00:00"
+
+
+def test_no_times_and_no_model_for_the_sensor_are_both_said(pondpower, tmp_path):
+    (tmp_path / "log.csv").write_text("Voltage,Amperage\n26,7\n")
+    done = pondpower("classify", tmp_path / "log.csv", "--measures", "magnitude")
+    assert [(row["timestamp"], row["state"]) for row in records(done.stdout)] == [("", "unknown")]
+    assert "no time column" in done.stderr and "does not serve `magnitude`" in done.stderr
