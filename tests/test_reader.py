@@ -217,6 +217,7 @@ def test_a_bad_row_is_named_or_skipped(read, row, message):
         (f"{HEADER}{T},26500,1\n", "If a column is in mV"),
         (PLAIN.replace("grid", "float"), "row 2: `float` under `state` is not battery.*--state-column none"),
         (f"{HEADER}2026-6-9,26,1\n2026-6-10,26,2\n", "row 2: `2026-6-9` is not a date with a time"),
+        ("date,time,V,A\n2026-06-21,10:00,26,1\n2026-06-21,,26,1\n", "row 3: `2026-06-21 ` is not a date with"),
         (PLAIN.encode("utf-16"), "not UTF-8 text.*--encoding"),
         (gzip.compress(PLAIN.encode())[:-9], "damaged gzip data"),
     ],

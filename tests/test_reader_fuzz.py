@@ -77,6 +77,7 @@ def test_what_is_written_is_read_back(path, rows, order, separator, mark, quotin
     edits=st.lists(st.tuples(st.integers(0, 250), st.integers(0, 9), st.sampled_from(PIECES)), max_size=4),
     options=st.builds(ReadOptions, skip_bad_rows=st.booleans()),
 )
+@example(b"time,volts,amps\n1782052205,26,1\n1e999,26,1\n1e999,26,1\n", [], ReadOptions())
 @example(PLAIN.encode(), [], ReadOptions(state_column="3"))
 @example(PLAIN.encode(), [], ReadOptions(time_column="1+2"))
 @example(b"time,volts,amps\n21 Jun +21/06 14:30,26,1\n", [], ReadOptions(encoding="utf-7"))

@@ -88,6 +88,8 @@ def _from_columns(table: Table, times: list[Column], path: Path) -> Iterator[Row
             f"no valid reading from row {first_dropped} on: a value is missing, or over {MAX_VOLTS:g} V or "
             f"{MAX_AMPS:g} A. If a column is in mV or mA, put that in its name"
         )
+    if timestamps.assumed_zone:
+        log.info("%s: the times have no offset, and are taken as local. If they are not, give --zone", path)
     if first_dropped:
         log.warning(
             "%s: left out %d of %d rows with no valid reading, first row %d", path, count - kept, count, first_dropped

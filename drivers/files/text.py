@@ -4,7 +4,7 @@ import gzip
 import io
 import tempfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -34,28 +34,29 @@ def rereadable(path: Path) -> Iterator[Path]:
 def pieces(path: Path, encoding: str) -> Generator[tuple[int, list[str]], None, None]:
     """Yield the number of a line, from 1, and the lines from there on, without their endings."""
     with path.open("rb") as raw:
-        size = path.stat().st_size
-        if size > MAX_FILE_BYTES:
+        if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(TOO_LARGE)
         binary = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
         try:
             with io.TextIOWrapper(binary, encoding, errors="replace") as text:
-                yield from _split(text, min(MAX_FILE_BYTES, MAX_EXPANSION * size + 16 * PIECE_CHARS))
+                yield from _split(text, raw.tell)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"damaged gzip data: {error}") from error
         except (LookupError, UnicodeError) as error:
             raise InputError(f"cannot be read with --encoding {encoding}: {error}") from error
 
 
-def _split(text: TextIO, chars_left: int) -> Iterator[tuple[int, list[str]]]:
-    row = 1
+def _split(text: TextIO, bytes_read: Callable[[], int]) -> Iterator[tuple[int, list[str]]]:
+    row, chars = 1, 0
     while piece := text.read(PIECE_CHARS):
         piece += _rest_of_row(text, piece.count('"'))
         if row == 1 and "\0" in piece[:64]:
             raise InputError("not UTF-8 text. Save it as CSV in UTF-8, or give --encoding, such as utf-16")
-        chars_left -= len(piece)
-        if chars_left < 0:
-            raise InputError(f"unpacks to over {MAX_EXPANSION} times its size, or is {TOO_LARGE}")
+        chars += len(piece)
+        if chars > MAX_FILE_BYTES:
+            raise InputError(TOO_LARGE)
+        if chars > MAX_EXPANSION * bytes_read() + 2 * PIECE_CHARS:
+            raise InputError(f"unpacks to over {MAX_EXPANSION} times its size, which no log does")
         lines = piece.replace("\0", "").removesuffix("\n").split("\n")  # a power cut leaves NULs in a log
         if max(map(len, lines)) > MAX_LINE_CHARS:
             longest = lines.index(max(lines, key=len))

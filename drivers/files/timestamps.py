@@ -1,6 +1,5 @@
 """The time column as Unix milliseconds: numbers of any scale, the order of day and month, and local times."""
 
-import logging
 import re
 from datetime import UTC
 
@@ -15,8 +14,6 @@ from .options import DateOrder
 from .table import MAX_CELL_CHARS, Block, Cells, Table
 from .values import Numbers
 from .zones import DAY_S, Ints, find_zone, possible_offsets_s
-
-log = logging.getLogger(__name__)
 
 END_MS = float(np.datetime64(f"{LAST_YEAR + 1}-01-01", "ms").astype(np.int64))
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
@@ -54,6 +51,10 @@ class Timestamps:
         cells = [cell for k, cell in enumerate(table.example) if [k] == [column.position for column in columns]]
         self.plain = any(re.fullmatch(r"(?!\d{14}$)\d+(\.\d*)?", cell) for cell in cells)
 
+    @property
+    def assumed_zone(self) -> bool:
+        return self._zone is None and self._previous_ms is not None
+
     def read_ms(self, block: Block) -> Floats:
         """NaN where a row has no time."""
         cells = self._cells(block)
@@ -68,28 +69,28 @@ class Timestamps:
         return np.char.add(np.char.add(first, b" "), rest[0]) if rest else first
 
     def _from_numbers(self, block: Block, numbers: Floats) -> Floats:
+        numbers = np.clip(numbers, -1e20, 1e20)  # so that nothing below overflows
         if self._in_days is None:
             low, high = SPREADSHEET_DAYS
             steps = np.abs(np.diff(numbers))
             self._in_days = bool(np.all((numbers > low) & (numbers < high)) and len(steps) and np.median(steps) < 0.05)
         if self._in_days:  # to the second, since a spreadsheet saves only so many digits
-            days = np.where(np.abs(numbers) < 1e6, numbers, -1)
-            wall_ms = np.rint((days - SPREADSHEET_DAYS[0]) * DAY_S) * MILLI
+            wall_ms = np.rint((numbers - SPREADSHEET_DAYS[0]) * DAY_S) * MILLI
             return self._from_wall(block, wall_ms, np.flatnonzero((wall_ms >= 0) & (wall_ms < END_MS)))
         # Seconds, milliseconds, microseconds and nanoseconds since 1973 cannot be taken for each other.
         least = 1 if self._columns[0].in_thousandths else MILLI
         scales: Floats = np.select([numbers >= 1e17, numbers >= 1e14, numbers >= 1e11], [1e-6, 1e-3, 1], least)
-        return np.rint(np.clip(numbers, -1e20, 1e20) * scales)
+        return np.rint(numbers * scales)
 
     def _from_text(self, block: Block, cells: Cells) -> Floats:
         times_ms = np.full(len(cells), np.nan)
         numeric, local = np.zeros((2, len(cells)), np.bool_)
         found = list(shapes(cells))
-        # Among times, a bare date is midnight. A column of bare dates has lost its times.
-        self._has_clock |= any(shape.clock for shape in found)
+        # Among dates with times, a bare date is midnight. Anywhere else it has lost its time.
+        self._has_clock |= len(self._columns) == 1 and any(shape.clock for shape in found)
         for shape in found:
             first = shape.indices[0]
-            if shape.is_date and self._has_clock:
+            if shape.is_date and (shape.clock or self._has_clock):
                 wall_ms, valid = shape.wall_ms(self._order_of(shape))
                 offsets_s = shape.offsets_s()
                 local[shape.indices] = valid & (offsets_s is None)
@@ -145,8 +146,6 @@ class Timestamps:
         """Turn the rows `local` from wall-clock time to UTC."""
         if not len(local):
             return times_ms
-        if self._zone is None and self._previous_ms is None:
-            log.info("Times with no offset are taken as this machine's local time; --zone says otherwise")
         wall_ms = times_ms[local]
         first_s, last_s, exists = possible_offsets_s(wall_ms.astype(np.int64) // MILLI, self._zone)
         if not exists.all():
