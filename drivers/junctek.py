@@ -12,7 +12,8 @@ from .port import LineCutter, Listener, Port, SerialSettings
 from .sensor import Dropped, Frame, Measured, Sensor
 
 BAUD = 115200
-REPLY = re.compile(rb":r50=((?:\d{1,12},){14,})\Z")
+# 14 fields from a KG-F, 16 from a KH-F. The count matters: a zero more or less moves the sign and keeps the checksum.
+REPLY = re.compile(rb":r50=((?:\d{1,12},){14}|(?:\d{1,12},){16})\Z")
 OTHER_TRAFFIC = re.compile(rb":(?!r50=)[RrWw]\d\d=[-\d,]*\Z")
 ADDRESS, CHECKSUM, CENTIVOLTS, CENTIAMPS, CHARGING = 0, 1, 2, 3, 11
 

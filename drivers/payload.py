@@ -3,8 +3,8 @@
 import json
 import re
 
-# Narrower than float(), which takes "nan", "inf" and "1_0".
-NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+# Narrower than float(), which takes "nan", "1e999" and "1_0".
+NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 QUOTED_BYTES = 60
 
 
@@ -20,6 +20,10 @@ def plain_number(text: bytes) -> float:
 
 
 def json_number(text: bytes, key: str) -> float:
+    return plain_number(json_text(text, key))
+
+
+def json_text(text: bytes, key: str) -> bytes:
     """`key` may step into objects and lists, as in "INA226.Voltage" or "cells.0"."""
     try:
         value = json.loads(text.decode(), parse_int=float)
@@ -31,4 +35,4 @@ def json_number(text: bytes, key: str) -> float:
         if not isinstance(value, dict) or step not in value:
             raise ValueError(f"no key `{key}` in {quoted(text)}")
         value = value[step]
-    return plain_number(value.encode(errors="replace") if isinstance(value, str) else json.dumps(value).encode())
+    return value.encode(errors="replace") if isinstance(value, str) else json.dumps(value).removesuffix(".0").encode()

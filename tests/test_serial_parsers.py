@@ -105,6 +105,11 @@ def test_junctek_captures(shared):
     assert ReplyParser(1).feed(replies) == [(53.66, 54.1), (51.66, -10.3), (52.32, -57.1), (53.19, -3.96)]
 
 
+def test_junctek_refuses_an_extra_zero_field_that_would_turn_the_sign():
+    (frame,) = ReplyParser(1).feed(junctek_reply(2640, 628, charging=1).replace(b",121,", b",121,0,"))
+    assert "garbled" in frame.reason
+
+
 def test_junctek_names_a_wrong_address_but_shares_a_wire_quietly():
     ours, theirs = junctek_reply(2640, 628, 0), junctek_reply(1200, 100, 1, address=5)
     assert ReplyParser(1).feed(theirs + ours + theirs) == [
@@ -140,6 +145,7 @@ def test_a_first_line_that_may_be_torn_is_skipped():
         (b"nan,1", "'nan' is not a number"),
         (b"26.4,ovf", "'ovf' is not a number"),
         (b"2_6,1", "not a number"),
+        (b"26.4e999,1", "not a number"),
         (b"26.4,", "not a number"),
         (b"26.4,526.4,6.28", "2 columns"),
         (b"26,4,5,1", "2 columns"),
