@@ -1,9 +1,11 @@
 import shutil
 import socket
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
-from brokers import MOSQUITTO, Broker, free_port
+from brokers import MOSQUITTO, Broker, free_port, wait_for
 from click.testing import CliRunner
 from i2c_chips import FakeBus, FakeChip
 from serial_devices import Pty
@@ -13,7 +15,7 @@ from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
 from pondpower.daemon.store import clock, labels, samples
 from pondpower.daemon.store.database import open_store
-from pondpower.daemon.store.live import sole_use
+from pondpower.daemon.store.live import ask_daemon, sole_use
 from pondpower.daemon.store.timeline import labelled
 from pondpower.drivers.broker import BrokerSettings
 from pondpower.drivers.calibration import Correction, pump_step_amps
@@ -37,6 +39,20 @@ def test_a_healthy_installation_passes(pondpower, tmp_path, broker):
     pty.unplug()
     assert [line.split()[1] for line in done.stdout.splitlines()] == ["config", "sensor", "broker", "clock", "disk"]
     assert "lines reads 26.40 V, -5.10 A" in done.stdout
+
+
+def test_doctor_and_read_go_through_a_running_daemon(pondpower, tmp_path):
+    pty, config = Pty(tmp_path / "tty", stream=b"26.4,-5.1\n"), write_config(tmp_path, LINES + "silent_after_s = 3")
+    with subprocess.Popen([sys.executable, "-m", "pondpower.daemon.cli", "run", "--config", config]) as daemon:
+        try:
+            wait_for(lambda: ask_daemon(tmp_path / "data"))
+            assert "lines reads 26.40 V" in pondpower("doctor", "--config", config).stdout
+            assert pondpower("read", "--config", config, "--count", 2).stdout.count(",26.400,-5.100") == 2
+            pty.unplug()
+            wait_for(lambda: ask_daemon(tmp_path / "data")["voltage"] is None)
+            assert "Is it plugged in?" in pondpower("doctor", "--config", config, ok=False).stdout
+        finally:
+            daemon.kill()
 
 
 def test_every_failure_is_listed_with_its_fix(pondpower, tmp_path):
@@ -117,6 +133,11 @@ def test_the_wiring_check_corrects_a_reversed_shunt_and_stores_two_labels(pond, 
     for state, milliamps, count in ((State.GRID, 2000, 14), (State.BATTERY, -4000, 7)):
         assert (states == state).sum() == count
         assert (stored.milliamps[states == state] == milliamps).sum() >= count - 2  # one may be in flight at a switch
+
+
+def test_the_owner_hears_that_older_samples_keep_the_wrong_sign(pond):
+    assert "keep the wrong sign" not in pond([0, 0, 6, 0], ["", "n", "y", "y"])
+    assert "keep the wrong sign" in pond([0, 0, 6, 0], ["", "n", "y", "y"])
 
 
 def test_a_second_check_finds_nothing_to_correct(pond, tmp_path):

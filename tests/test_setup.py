@@ -154,6 +154,7 @@ def test_running_again_keeps_other_settings_and_every_earlier_file(pondpower, co
         (("--kind", "mqtt", "--measures", "net"), "--set sensor.voltage_topic="),
         ((*SIMULATED, "--set", "mqtt.password=x"), "unknown key `mqtt.password`"),
         ((*SIMULATED, "--set", "sensor=1"), "TOML"),
+        ((*SIMULATED, "--set", "pump.watts=nan"), "`pump.watts` must be a finite number"),
         ((*SIMULATED, "--name", 'a"\n[mqtt]'), "`name`"),
         ((*SIMULATED, "--broker", "me:secret@127.0.0.1"), "HOST:PORT"),
     ],

@@ -21,7 +21,7 @@ from ...drivers.sensor import SensorSettings
 from ..config import Config
 from ..store import clock
 from ..store.live import Status, ask_daemon
-from .read import readings
+from .read import daemon_readings, readings
 
 READINGS, ENOUGH_S = 3, 5.0  # of a slow sensor, fewer readings will do
 MIN_BATTERY_V = 5.0
@@ -62,7 +62,7 @@ def check_config_file(path: Path) -> Finding:
 
 def check_sensor(config: Config) -> Iterator[Finding]:
     if status := ask_daemon(config.data_dir):  # it has the port
-        return _sensor_of_daemon(config.sensor, status)
+        return _check_through_daemon(config, status)
     return try_sensor(config.sensor)
 
 
@@ -95,12 +95,14 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
     return Finding("ok", "sensor", text)
 
 
-def _sensor_of_daemon(settings: SensorSettings, status: Status) -> Iterator[Finding]:
+def _check_through_daemon(config: Config, status: Status) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
-    if status["sensor"] == "ok" and status["voltage"] is not None:
-        yield judge_reading(settings, status["voltage"], status["current"])
-    else:
-        yield Finding("FAIL", "sensor", str(status["sensor"]))
+    for name, evidence in status["problems"].items():
+        yield Finding("warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
+    try:
+        yield judge_reading(config.sensor, *next(daemon_readings(config.data_dir))[1:])
+    except PondpowerError as error:
+        yield Finding("FAIL", "sensor", str(error))
 
 
 def check_broker(broker: BrokerSettings, name: str) -> Finding:

@@ -127,9 +127,11 @@ def _has_keys_under(table: str, keys: Keys) -> bool:
 
 
 def _value(value: object) -> str:
-    """JSON's strings and numbers are TOML's too, but for DEL."""
+    """JSON's strings are TOML's too, but for DEL."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_value(name)} = {_value(inner)}" for name, inner in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_value, value)) + "]"
+    if isinstance(value, float):
+        return repr(value)
     return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")

@@ -44,8 +44,9 @@ def _findings(config: "Config", path: Path) -> Iterator["Finding"]:
 
     yield checks.check_config_file(path)
     yield from checks.check_sensor(config)
+    for broker in {config.mqtt, getattr(config.sensor, "broker", None)}:
+        yield from checks.check_password_file(broker) if broker else ()
     if config.mqtt:
-        yield from checks.check_password_file(config.mqtt)
         yield checks.check_broker(config.mqtt, config.name)
     else:
         yield checks.Finding(

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from ...drivers import finding
+from ...drivers import finding, ina219
 from ...drivers.errors import InputError, SensorError
-from ...drivers.i2c import ChipSettings
+from ...drivers.i2c import ADDRESSES, ChipSettings
 from ...drivers.port import SerialSettings
 from ...drivers.registry import KINDS, settings_class
 from .config_writer import Keys
@@ -136,11 +136,8 @@ class Interview:
             return
         self._ask_address("sensor.address", "Address of the chip on the shunt", [*addresses, 0x40][0])
         two_chips = "Is there a second INA219 behind a divider, with the first on a low-side shunt?"
-        if (
-            kind == "ina219"
-            and top_v > 26
-            and click.confirm(two_chips, "sensor.voltage_address" in self.keys, err=True)
-        ):
+        too_high = kind == "ina219" and isinstance(top_v, int | float) and top_v > ina219.Settings.limit_v
+        if too_high and click.confirm(two_chips, "sensor.voltage_address" in self.keys, err=True):
             self._ask_address("sensor.voltage_address", "Address of the second chip", [*addresses[1:], 0x41][0])
             self._ask("sensor.divider_ratio", "The battery's volts over the volts at that chip", POSITIVE, 2.0)
 
@@ -161,7 +158,7 @@ class Interview:
 
     def _ask_address(self, key: str, question: str, default: int) -> None:
         if key not in self._given:
-            choices = click.Choice([hex(address) for address in range(0x40, 0x50)], case_sensitive=False)
+            choices = click.Choice([hex(address) for address in ADDRESSES], case_sensitive=False)
             answer = click.prompt(
                 question, hex(self.keys.get(key, default)), type=choices, show_choices=False, err=True
             )

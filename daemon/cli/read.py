@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -12,7 +13,7 @@ import click
 
 from ...drivers.errors import SensorError
 from ...drivers.reading import Reading
-from ..times import iso, parse_time
+from ..times import iso
 from .options import config_option, read_config
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def read(config_path: Path, count: int | None) -> None:
 
     config = read_config(config_path)
     with closing(Sampler(config.sensor, quiet=True)) as sampler:
-        source = _from_daemon(config.data_dir) if ask_daemon(config.data_dir) else readings(sampler)
+        source = daemon_readings(config.data_dir) if ask_daemon(config.data_dir) else readings(sampler)
         for number, reading in enumerate(islice(source, count)):
             if number == 0:
                 click.echo("timestamp,voltage,current")
@@ -50,19 +51,20 @@ def readings(sampler: "Sampler", stop: Event | None = None) -> Iterator[Reading]
         arrived = sampler.read()
         yield from arrived
         if not arrived and (sampler.silent or (sampler.failures > 1 and not sampler.last)):
-            quiet = f"the sensor sent nothing for {sampler.silence_s:.0f} s. Check its power, its cable and the config"
-            raise SensorError(sampler.problem or quiet)
+            fix = "Check its power and its link; if it is only slow, set `silent_after_s`"
+            raise SensorError(sampler.problem or f"the sensor sent nothing for {sampler.silence_s:.0f} s. {fix}")
 
 
-def _from_daemon(data_dir: Path) -> Iterator[Reading]:
+def daemon_readings(data_dir: Path) -> Iterator[Reading]:
+    """The same, from the daemon that has the sensor."""
     from ..store.live import ask_daemon
 
     shown = None
     while status := ask_daemon(data_dir):
-        if status["sensor"] != "ok":
-            raise SensorError(f"the daemon has no reading: {status['sensor']}")
-        if status["timestamp"] != shown:
+        if status["timestamp"] is None and not status["sensor"].startswith("waiting"):
+            raise SensorError(status["sensor"])
+        if status["timestamp"] not in (None, shown):
             shown = status["timestamp"]
-            yield Reading(parse_time(shown), status["voltage"], status["current"])
+            yield Reading(datetime.fromisoformat(shown).timestamp(), status["voltage"], status["current"])
         time.sleep(ASK_EVERY_S)
     raise SensorError("the daemon has stopped")

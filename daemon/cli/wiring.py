@@ -93,7 +93,7 @@ def check_wiring(config: Config, path: Path) -> None:
             raise PondpowerError("the calibration was not saved, so no labels were stored either")
         if holds:
             become_owner(config)
-            _store(config, [correction.applied(reading) for reading in watch.taken], holds, sampler.silence_s)
+            _store(config, watch, holds, correction)
     click.echo("Done. Start the service again: sudo systemctl start pondpower")
 
 
@@ -119,8 +119,10 @@ def _meter_and_zero(watch: Watch) -> Correction:
 
 
 def _volts_typed(text: str) -> float | None:
-    number = text.strip().rstrip("Vv").replace(",", ".")
-    return click.FLOAT.convert(number, None, None) if number else None
+    try:
+        return float(text.strip().rstrip("Vv").replace(",", ".")) if text.strip() else None
+    except ValueError:
+        raise click.BadParameter("type a number, such as 26.4") from None
 
 
 def _switch_over_and_back(watch: Watch) -> list[Hold]:
@@ -164,16 +166,19 @@ def _save(path: Path, changes: config_writer.Keys) -> bool:
     return True
 
 
-def _store(config: Config, taken: list[Reading], holds: list[Hold], gap_s: float) -> None:
+def _store(config: Config, watch: Watch, holds: list[Hold], correction: Correction) -> None:
     """Only the holds are labelled: nobody knows at which sample between them the pump moved."""
-    times, volts, amps = zip(*(reading for reading in taken if reading.time_s >= holds[0][0].time_s), strict=True)
+    taken = (correction.applied(reading) for reading in watch.taken if reading.time_s >= holds[0][0].time_s)
+    times, volts, amps = zip(*taken, strict=True)
     unjudged = Samples.of(times, volts, amps, [State.UNKNOWN] * len(times), [0.5] * len(times))
     stretches = [
         (round(hold[0].time_s * MILLI), round(hold[-1].time_s * MILLI) + 1, state)
         for hold, (state, _) in zip(holds, SWITCHES, strict=True)
     ]
     with open_store(config.data_dir) as db, transaction(db):
-        samples.add(db, unjudged, RUN, round(gap_s * MILLI), clock_is_set())
+        if correction.reverse and config.sensor.measures == "net" and samples.extent(db):
+            _report("sign", "the samples stored before now keep the wrong sign, so do not label them", "warn")
+        samples.add(db, unjudged, RUN, round(watch.sampler.silence_s * MILLI), clock_is_set())
         for state in (State.GRID, State.BATTERY):
             labels.append(
                 db, "doctor", "stretch", [part for part in stretches if part[2] == state], note="wiring check"
