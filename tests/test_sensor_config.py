@@ -1,10 +1,14 @@
+import re
+from pathlib import Path
+
+import msgspec
 import pytest
 
 from pondpower.daemon.config import load_config
 from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.registry import KINDS, settings_class
-from pondpower.drivers.sensor import SensorSettings
 
+DOCS = Path(__file__).parents[1] / "docs"
 NET = 'measures = "net"\n'
 LINES = f'kind = "lines"\n{NET}port = "tty"\n'
 INA219 = f'kind = "ina219"\n{NET}shunt_ohms = 0.0015\n'
@@ -17,8 +21,15 @@ def load(folder, sensor):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_has_settings_that_can_open(kind):
-    assert settings_class(kind).open is not SensorSettings.open
+def test_every_key_of_every_kind_is_in_the_manual(kind):
+    named = set(re.findall(r"`(?:\[sensor\.)?(\w+)]?`", (DOCS / "sensors.md").read_text()))
+    assert {kind, *(field.name for field in msgspec.structs.fields(settings_class(kind)))} <= named
+
+
+@pytest.mark.parametrize("page", ["sensors.md", "wiring.md"])
+def test_the_manuals_examples_load(tmp_path, page):
+    examples = re.findall(r"```toml\n\[sensor]\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert {load(tmp_path, example + "[mqtt]").measures for example in examples} == {"net"}
 
 
 @pytest.mark.parametrize(
