@@ -9,7 +9,7 @@ from ..drivers.errors import InputError
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?")
 _CLOCK = re.compile(r"(today|yesterday|last night)?,? ?(?:(\d{1,2})(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
-_LAST_S = 4102444800  # the year 2100
+LAST_S = 4102444800  # the year 2100
 
 
 def iso(time_s: float) -> str:
@@ -38,7 +38,7 @@ def parse_time(text: str, now_s: float | None = None, after_s: float | None = No
     words = " ".join(text.lower().split())
     try:
         found = _read(words, now_s, after_s)
-        if not 0 <= found < _LAST_S:
+        if not 0 <= found < LAST_S:
             raise ValueError
     except (ValueError, OverflowError) as error:
         raise InputError(

@@ -55,6 +55,7 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
 
         client = Client(CallbackAPIVersion.VERSION2, client_id=client_id)
         client.suppress_exceptions = True  # or an error in a callback ends the network thread unseen
+        client.max_inflight_messages = 0  # no limit, so that no message overtakes one that paho holds back
         client.reconnect_delay_set(1, MAX_RETRY_S)
         if self.username:
             client.username_pw_set(self.username, self.password())

@@ -8,6 +8,7 @@ from importlib import import_module
 import click
 
 from ...drivers.errors import PondpowerError
+from ..version import VERSION
 
 # Each command is the function of that name in the module named here, which is imported only when needed.
 COMMANDS = {
@@ -49,7 +50,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(package_name="pondpower")
+@click.version_option(VERSION)
 def cli() -> None:
     """Tell whether a pond pump runs on battery or grid.
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
-from ..times import spoken
+from ..times import parse_time, spoken
 from . import flips, labels, samples, steps
 from .database import Database, transaction
 from .flips import Flip
@@ -24,12 +24,18 @@ MAX_MOVE_MS = 24 * 3_600_000
 
 
 def answer_flip(
-    db: Database, origin: str, flip_id: int, verdict: Verdict, moved_to_ms: int | None = None, note: str = ""
+    db: Database,
+    origin: str,
+    flip_id: int,
+    verdict: Verdict,
+    moved_to_ms: int | None = None,
+    note: str = "",
+    literal: bool = False,
 ) -> Label:
-    """A new answer takes the place of an earlier one."""
+    """A new answer takes the place of an earlier one. `literal` says that the owner was offered `already` too."""
     flip = flips.get(db, flip_id)
     new, old = flip.state, State(1 - flip.state)
-    if verdict == "wrong" and _ends_a_false_spell(db, flip):
+    if verdict == "wrong" and not literal and _ends_a_false_spell(db, flip):
         verdict = "already"
     stretches: list[Stretch] = []
     if verdict == "moved":
@@ -78,6 +84,20 @@ def label_stretch(
         start_ms = steps.snap(db, start_ms, inward_ms, inward_ms)
         end_ms = steps.snap(db, end_ms, inward_ms, inward_ms)
     return labels.append(db, origin, "stretch", [(start_ms, min(end_ms, now_ms + 1), state)], note=note)
+
+
+def time_near(text: str, near_ms: int, now_ms: int) -> int:
+    """A bare time of day is the one nearest to `near_ms`."""
+    return round(parse_time(text, now_ms / MILLI, after_s=near_ms / MILLI - 12 * 3600) * MILLI)
+
+
+def keep_label(db: Database, origin: str, label_id: int) -> Label:
+    """Stand by a disputed label. It is said again, and is not disputed a second time."""
+    with transaction(db):
+        old = labels.undo(db, origin, label_id)
+        if old.standing:
+            raise InputError(f"{label_id} is an undo, not a label")
+        return labels.append(db, origin, "kept", old.stretches, note=old.note, flip_id=old.flip_id, at_ms=old.at_ms)
 
 
 def _ends_a_false_spell(db: Database, flip: Flip) -> bool:

@@ -20,7 +20,7 @@ ALWAYS_MS = 2**62  # beyond any time, for open-ended ranges
 
 def connect(path: Path, busy_s: float = BUSY_S) -> Database:
     """Open the database, making it if it is new."""
-    db = sqlite3.connect(path, timeout=busy_s, isolation_level=None)
+    db = sqlite3.connect(path, timeout=busy_s, isolation_level=None, check_same_thread=False)
     try:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT:

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import iso
-from .database import ALWAYS_MS, Database
+from .database import ALWAYS_MS, Database, read_note
 
 FIRST_LIVE_ID = 10**12  # imported flips, which are never published, are numbered from 1 below this
+ID_FLOOR = "flip_id_floor"  # the note in which a restore leaves the highest id of the database it replaced
+SETTLING_SAMPLES = 5  # a flip this soon after a gap happened in it
 LOOK_BACK = 3  # a flip's `before` values are those of this many samples earlier
 
 
@@ -59,13 +61,14 @@ def between(db: Database, since_ms: int = 0, until_ms: int = ALWAYS_MS, limit: i
     return _select(db, "WHERE time_ms >= ? AND time_ms < ? ORDER BY time_ms, id LIMIT ?", since_ms, until_ms, limit)
 
 
-def latest(db: Database, limit: int, until_ms: int = ALWAYS_MS) -> list[Flip]:
+def latest(db: Database, limit: int, until_ms: int = ALWAYS_MS, since_ms: int = 0) -> list[Flip]:
     """Newest first."""
-    return _select(db, "WHERE time_ms < ? ORDER BY time_ms DESC, id DESC LIMIT ?", until_ms, limit)
+    clause = "WHERE time_ms >= ? AND time_ms < ? ORDER BY time_ms DESC, id DESC LIMIT ?"
+    return _select(db, clause, since_ms, until_ms, limit)
 
 
-def outbox(db: Database, after_id: int, limit: int) -> list[Flip]:
-    return _select(db, "INDEXED BY outbox WHERE unsent AND id > ? ORDER BY id LIMIT ?", after_id, limit)
+def outbox(db: Database, limit: int) -> list[Flip]:
+    return _select(db, "INDEXED BY outbox WHERE unsent ORDER BY id LIMIT ?", limit)
 
 
 def count_unsent(db: Database) -> int:
@@ -78,6 +81,10 @@ def mark_sent(db: Database, flip_ids: Iterable[int]) -> None:
 
 def highest_id(db: Database, below: int = ALWAYS_MS) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM flips WHERE id < ?", (below,)).fetchone()[0])
+
+
+def highest_live_id(db: Database) -> int:
+    return max(highest_id(db), int(read_note(db, ID_FLOOR) or 0))
 
 
 def first_live_id(highest: int) -> int:

@@ -32,7 +32,6 @@ from .timeline import Timeline, labelled
 
 FOLDER = "importing"
 EARLIEST_S = 946_684_800  # 2000: anything earlier is a logger's uptime, or a clock that was never set
-SETTLING_SAMPLES = 5  # as in the live loop, a flip this soon after a gap happened in it
 DAY_MS = summaries.WIDTHS_MS[-1]
 
 
@@ -97,7 +96,7 @@ class _Stage:
         samples.add(self._scratch, found[new], self._run, gap_ms)
         self._add_flips(joined, probabilities, new, gap_ms)
         self._add_stretches(found.time_ms, round(next_s * MILLI), day.states, gap_ms)
-        self._recent = joined[-SETTLING_SAMPLES:]
+        self._recent = joined[-flips.SETTLING_SAMPLES :]
         self.counts.added += int(new.sum())
         self.counts.already_stored += int((~new).sum())
 
@@ -118,7 +117,10 @@ class _Stage:
             if row < carried or not new[row - carried]:
                 continue
             before = max(row - flips.LOOK_BACK, 0)
-            unseen = row < SETTLING_SAMPLES or np.diff(joined.time_ms[row - SETTLING_SAMPLES : row + 1]).max() > gap_ms
+            unseen = (
+                row < flips.SETTLING_SAMPLES
+                or np.diff(joined.time_ms[row - flips.SETTLING_SAMPLES : row + 1]).max() > gap_ms
+            )
             flip = flips.Flip(
                 id=self._first_flip_id + self.counts.flips,
                 time_ms=int(joined.time_ms[row]),

@@ -31,6 +31,9 @@ class Label(NamedTuple):
         parts = [f"{State(s).word} from {spoken(a / MILLI)} to {spoken(b / MILLI)}" for a, b, s in self.stretches]
         return ", then ".join(parts) or "not sure"
 
+    def receipt(self) -> str:
+        return f"Label {self.id}{'' if self.standing else ' is undone'}: {self.describe()}"
+
 
 def append(
     db: Database,

@@ -38,7 +38,7 @@ def add(db: Database, samples: Samples, run: int, gap_ms: int, clock_set: bool =
         "SELECT id FROM blocks WHERE start_ms BETWEEN ? AND ? AND run = ? ORDER BY start_ms DESC LIMIT 1",
         (start_ms - 2 * HOUR_MS, start_ms, run),
     ).fetchall()
-    before = Samples.join(block.samples[-1:] for block in _load(db, last))
+    before = Samples.join(block.samples[-1:] for block in load(db, last))
     for start, end in pairwise(edges(samples.time_ms // HOUR_MS)):
         for first in range(start, end, MAX_BLOCK):
             _insert(db, samples[first : min(first + MAX_BLOCK, end)], run, clock_set)
@@ -86,6 +86,11 @@ def extent(db: Database) -> tuple[int, int] | None:
     return None if first_ms is None else (first_ms, last_ms)
 
 
+def count_by_hour(db: Database) -> dict[int, int]:
+    """How many samples each hour since 1970 has, for the hours that have any."""
+    return dict(db.execute("SELECT start_ms / ?, sum(count) FROM blocks WHERE count GROUP BY 1", (HOUR_MS,)))
+
+
 def shift(db: Database, first_run: int, last_run: int, by_ms: int) -> tuple[int, int] | None:
     """Move the samples of some runs in time. Returns where they were."""
     runs = (first_run, last_run)
@@ -94,7 +99,7 @@ def shift(db: Database, first_run: int, last_run: int, by_ms: int) -> tuple[int,
     ).fetchone()
     if start_ms is None:
         return None
-    for block in _load(db, db.execute("SELECT id FROM blocks WHERE run BETWEEN ? AND ?", runs).fetchall()):
+    for block in load(db, db.execute("SELECT id FROM blocks WHERE run BETWEEN ? AND ?", runs).fetchall()):
         block.samples.time_ms[:] += by_ms
         db.execute(
             "UPDATE blocks SET start_ms = start_ms + ?1, end_ms = end_ms + ?1, data = ?2 WHERE id = ?3",
@@ -123,7 +128,7 @@ def _merge_hour(db: Database, run: int, hour_ms: int) -> None:
         "ORDER BY start_ms",
         (hour_ms, hour_ms + HOUR_MS, run),
     ).fetchall()
-    if len(rows) > 1 and sum(count for _, count in rows) <= MAX_BLOCK and (parts := list(_load(db, rows))):
+    if len(rows) > 1 and sum(count for _, count in rows) <= MAX_BLOCK and (parts := list(load(db, rows))):
         db.executemany("DELETE FROM blocks WHERE id = ?", [(part.id,) for part in parts])
         _insert(db, Samples.join(part.samples for part in parts), run, parts[0].clock_set)
 
@@ -140,10 +145,10 @@ def _add_spans(db: Database, samples: Samples, run: int, gap_ms: int) -> None:
             db.execute("INSERT INTO spans (end_ms, start_ms, run, state) VALUES (?, ?, ?, ?)", row)
 
 
-def _load(db: Database, ids: list[tuple[int, ...]]) -> Iterator[Block]:
+def load(db: Database, ids: list[tuple[int, ...]]) -> Iterator[Block]:
     for block_id, *_ in ids:
         yield from _decode(
-            db.execute("SELECT id, run, clock_set, data FROM blocks WHERE id = ?", (block_id,)).fetchall()
+            db.execute("SELECT id, run, clock_set, data FROM blocks WHERE id = ? AND count", (block_id,)).fetchall()
         )
 
 

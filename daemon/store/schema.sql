@@ -64,7 +64,7 @@ CREATE TABLE labels (
     id      INTEGER PRIMARY KEY,
     made_ms INTEGER NOT NULL,
     origin  TEXT NOT NULL,  -- cli, web, mqtt, doctor: the owner. truth, import: automatic
-    kind    TEXT NOT NULL,  -- right, wrong, already, moved, unsure, moment, now, stretch, undo
+    kind    TEXT NOT NULL,  -- right, wrong, already, moved, unsure, moment, now, stretch, kept, undo
     flip_id INTEGER,
     at_ms   INTEGER,        -- the moment that was asked about
     undoes  INTEGER,

@@ -53,7 +53,8 @@ class Timeline:
         if len(self.edges_ms) < 2:
             return np.zeros(np.size(bounds_ms) - 1)
         spent_ms = np.append(0, np.cumsum(np.diff(self.edges_ms[1:]) * (self.states[1:-1] == state)))
-        return np.diff(np.interp(np.asarray(bounds_ms, np.float64), self.edges_ms[1:], spent_ms)) / 1000
+        so_far_ms: NDArray[np.float64] = np.interp(np.asarray(bounds_ms, np.float64), self.edges_ms[1:], spent_ms)
+        return (so_far_ms[1:] - so_far_ms[:-1]) / 1000
 
 
 def labelled(db: Database, since_ms: int = 0, until_ms: int = ALWAYS_MS, owner_only: bool = False) -> Timeline:

@@ -1,0 +1,180 @@
+"""The one thread that touches the disk, so that sampling never waits for it."""
+
+import json
+import logging
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+from ...drivers.errors import ConfigError
+from ..config import Config
+from ..mqtt.link import Link
+from ..store import clock, counters, flips, labels, salvage, samples
+from ..store.blocks import Samples
+from ..store.database import FILE_NAME, Database, connect, read_note, transaction, write_note
+from ..store.status import CHECKPOINT
+from .backlog import Backlog, Batch
+from .outbox import Outbox
+from .survey import Survey, energy, survey
+from .truth import store_told
+
+log = logging.getLogger(__name__)
+
+BUSY_S = 1.0  # a long import holds the database; flips then go out from memory
+RETRY_S = 5.0
+SURVEY_S = 300.0
+MAX_ERRANDS = 20
+FAREWELL_S = 5.0
+
+Errand = Callable[[Database | None], object]  # given None while the store is failing
+
+
+class Recorder:
+    def __init__(self, config: Config, link: Link | None, after_survey: Callable[[], object]) -> None:
+        self.backlog = Backlog()
+        self.survey = Survey()
+        self.failure: str | None = None
+        self._config, self._link, self._after_survey = config, link, after_survey
+        self._db: Database | None = None
+        self._labels_before = 0
+        self._newest: Batch | None = None
+        self._errands: queue.Queue[Errand] = queue.Queue(MAX_ERRANDS)
+        self._wake = threading.Event()
+        self._outbox = Outbox(link, self._wake.set) if link else None
+        self._retry_s = self._surveyed_s = self._survey_s = 0.0
+        self._deadline_s: float | None = None
+        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
+
+    def start(self) -> tuple[dict[str, Any], int]:
+        """Returns the checkpoint and the highest flip id. A disk that fails is no reason not to sample."""
+        recalled: tuple[dict[str, Any], int] = ({}, 0)
+        for _ in range(2):  # again, after a damaged file is set aside
+            try:
+                db = self._open()
+                recalled = read_note(db, CHECKPOINT) or {}, flips.highest_live_id(db)
+                self._labels_before = labels.highest_id(db)
+                break
+            except (sqlite3.Error, OSError, ValueError) as error:
+                self._fail(error)
+        self._thread.start()
+        return recalled
+
+    def submit(self, batch: Batch) -> None:
+        self.backlog.add(batch)
+        self._wake.set()
+
+    def send_on(self, errand: Errand) -> bool:
+        """Run something once all that was submitted is written. False if too much is waiting."""
+        try:
+            self._errands.put_nowait(errand)
+        except queue.Full:
+            return False
+        self._wake.set()
+        return True
+
+    def close(self, wait_s: float = FAREWELL_S) -> None:
+        """Write what is left, and give the outbox a moment to empty."""
+        self._deadline_s = time.monotonic() + wait_s
+        self.send_on(lambda _: None)
+        self._thread.join(wait_s + 30)
+
+    def _work(self) -> None:
+        while True:
+            self._wake.clear()
+            deadline_s = self._deadline_s
+            self._turn()
+            sending = bool(self._outbox and self._outbox.busy)
+            if deadline_s and (time.monotonic() > deadline_s or not (sending or self.backlog.weight)):
+                break
+            unfinished = sending or self.backlog.weight or self._survey_s < self._surveyed_s + SURVEY_S
+            self._wake.wait(1 if unfinished else SURVEY_S)
+        if self._db:
+            self._db.close()
+
+    def _turn(self) -> None:
+        errands = [self._errands.get() for _ in range(self._errands.qsize())]
+        if self._outbox:
+            self._outbox.collect()
+        if errands or self._deadline_s or time.monotonic() >= self._retry_s:
+            self._guarded(self._write)
+        if outbox := self._outbox:
+            stored: list[flips.Flip] = []
+            with suppress(sqlite3.Error):
+                stored = flips.outbox(self._db, outbox.wanted) if self._db else []
+            outbox.send(stored + (self.backlog.flips() if self.failure else []))
+            outbox.busy |= bool(outbox.acked and not self.failure)
+        for errand in errands:
+            self._guarded(lambda: errand(None if self.failure else self._db))  # noqa: B023
+        if errands or time.monotonic() >= self._survey_s:
+            self._surveyed_s = time.monotonic()
+            self._survey_s = self._surveyed_s + SURVEY_S
+            if not self.failure:
+                self._guarded(self._look_around)
+            self._guarded(self._after_survey)
+
+    def _write(self) -> None:
+        acked = self._outbox.acked if self._outbox else set()
+        if not (self.backlog.weight or acked):
+            return
+        db = self._open()
+        with self.backlog.taking() as batches, transaction(db):
+            for (run, gap_ms, clock_set), group in groupby(batches, lambda b: (b.run, b.gap_ms, b.clock_set)):
+                self._write_alike(db, list(group), run, gap_ms, clock_set)
+            flips.mark_sent(db, acked)
+        acked.clear()
+        if self.failure or not self._newest or any(batch.flip for batch in batches):
+            self._survey_s = min(self._survey_s, self._surveyed_s + 1)
+        self._newest = next((batch for batch in reversed(batches) if len(batch.samples)), self._newest)
+        if self.failure:
+            log.info("The store works again")
+            self.failure = None
+
+    def _write_alike(self, db: Database, batches: list[Batch], run: int, gap_ms: int, clock_set: bool) -> None:
+        added = samples.add(db, Samples.join(batch.samples for batch in batches), run, gap_ms, clock_set)
+        counters.count_battery(db, added, gap_ms)
+        flips.add(db, [batch.flip for batch in batches if batch.flip], unsent=self._link is not None)
+        for batch in batches:
+            for told in batch.told:
+                store_told(db, told)
+            if batch.correction:
+                clock.correct(db, batch.correction, self._labels_before)
+        write_note(db, CHECKPOINT, batches[-1].checkpoint)
+
+    def _look_around(self) -> None:
+        db = self._open()
+        self.survey = survey(db, self._config, self.survey)
+        if self.survey.thinning:
+            self._survey_s = self._surveyed_s + 1
+        if self._link and (newest := self._newest):
+            figures = energy(db, self._config, int(newest.samples.time_ms[-1]), newest.clock_set)
+            self._link.keep(self._link.topics.energy, json.dumps(figures))
+
+    def _open(self) -> Database:
+        self._db = self._db or connect(self._config.data_dir / FILE_NAME, BUSY_S)
+        return self._db
+
+    def _guarded(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        except Exception as error:  # whatever it is, this thread also sends the flips
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        failure = f"nothing can be stored: {error}"
+        if failure != self.failure:
+            expected = isinstance(error, sqlite3.Error | OSError | ConfigError)
+            log.warning("Store: %s. Sampling and MQTT go on", failure, exc_info=not expected)
+        self.failure, self._retry_s = failure, time.monotonic() + RETRY_S
+        # On a full disk nobody could open the database again. Any other fault may need a fresh handle.
+        if self._db and getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY):
+            self._db.close()
+            self._db = None
+        if salvage.is_damage(error):
+            with suppress(sqlite3.Error, OSError):
+                log.error("The damaged database is now in %s", salvage.start_afresh(self._config.data_dir))
+                self._retry_s = 0

@@ -1,0 +1,90 @@
+"""Starts the daemon's parts, and stops them in reverse."""
+
+import logging
+import signal
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..config import Config
+from ..mqtt.discovery import discovery
+from ..mqtt.link import Link
+from ..mqtt.topics import Topics
+from ..store import live, shelf
+from ..store.database import make_data_dir
+from ..version import VERSION
+from . import systemd
+from .orders import Orders
+from .recorder import FAREWELL_S, Recorder
+from .sampling import Loop
+from .voice import Voice
+
+log = logging.getLogger(__name__)
+
+RECORDING_FAREWELL_S = 30.0  # a recording ends long before its flips are all sent
+
+
+class Service:
+    def __init__(self, config: Config, config_path: Path) -> None:
+        self._config, self._config_path = config, config_path
+        self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
+        self._recorder = Recorder(config, self._link, self._catch_up)
+        self._loop: Loop | None = None
+
+    def run(self) -> None:
+        """Until SIGTERM, SIGINT or the end of a recording."""
+        config, data_dir = self._config, self._config.data_dir
+        systemd.log_to_journal()
+        make_data_dir(data_dir)
+        with ExitStack() as stack:
+            stack.enter_context(live.sole_use(data_dir, f"another pondpower is already running on {data_dir}"))
+            model, problem = shelf.in_use(data_dir)
+            loop = Loop(config, model, self._recorder, Voice(self._link))
+            loop.use(model, problem)
+            self._loop = loop
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, lambda *_: setattr(loop, "stopping", True))
+            if self._link:
+                self._connect(self._link, loop)
+                stack.callback(self._link.close)
+            stack.callback(self._finish, loop)
+            try:
+                live.answer_questions(data_dir, loop.status, lambda: self._flush(loop))
+            except OSError as error:
+                log.warning("`status` and the page cannot reach this daemon: %s", error.strerror)
+            log.info("Watching %s with model %s", config.sensor.kind, model.id)
+            systemd.notify("READY=1")
+            loop.run()
+
+    def _connect(self, link: Link, loop: Loop) -> None:
+        config = self._config
+        Orders(link, self._config_path, loop.after_flush, loop.clock.now)
+        if config.truth:
+            link.listeners[config.truth.topic] = loop.hear_truth
+        if config.mqtt and config.mqtt.discovery:
+            link.keep(link.topics.discovery, discovery(config, VERSION))
+        link.start()
+
+    def _flush(self, loop: Loop) -> None:
+        done = threading.Event()
+
+        def errand(_: object) -> None:
+            self._catch_up()
+            done.set()
+
+        if loop.after_flush(errand):
+            done.wait(live.WAIT_S / 2)
+
+    def _catch_up(self) -> None:
+        """On the recorder's thread: take up a new model, and pass on what the store says."""
+        if loop := self._loop:
+            loop.use(*shelf.in_use(self._config.data_dir))
+            loop.check()
+
+    def _finish(self, loop: Loop) -> None:
+        systemd.notify("STOPPING=1")
+        loop.sampler.close()
+        loop.after_flush(lambda _: None)
+        self._recorder.close(RECORDING_FAREWELL_S if loop.sampler.finished else FAREWELL_S)
+        if lost := self._recorder.backlog.weight and self._recorder.failure:
+            log.error("The last readings are lost, since %s", lost)

@@ -1,0 +1,69 @@
+"""Everything the loop says as it goes: to the broker, the journal and systemd."""
+
+import json
+import logging
+import time
+from typing import Any
+
+from ...drivers.reading import State
+from ..mqtt.link import Link
+from ..store.flips import Flip
+from .systemd import notify
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_S = 10.0
+READING_KEYS = ("timestamp", "voltage", "current", "power", "probability", "confidence")
+
+
+class Voice:
+    def __init__(self, link: Link | None) -> None:
+        self._link = link
+        self._source: State | None = None
+        self._line = ""
+        self._due_s = 0.0
+        self._reading_owed = True
+        self._health = ""
+
+    @property
+    def broker_health(self) -> str:
+        return self._link.health if self._link else "not configured"
+
+    def source(self, state: State) -> None:
+        if state != self._source:
+            self._source, self._due_s = state, 0.0
+            if self._link:
+                self._link.keep(self._link.topics.source, state.word)
+
+    def flipped(self, flip: Flip, reading: dict[str, Any]) -> None:
+        if self._link:
+            self._link.tell(self._link.topics.reading, reading)
+        self._due_s = time.monotonic() + HEARTBEAT_S
+        fields = {f"PONDPOWER_{key.upper()}": value for key, value in flip.public().items()}
+        log.info("On %s at %.2f V, %.2f A (%s)", flip.state.word, flip.voltage, flip.current, flip.cause, extra=fields)
+
+    def heartbeat_due(self) -> bool:
+        """Only the sampling thread asks, so only its progress feeds the watchdog."""
+        now_s, health = time.monotonic(), self.broker_health
+        if now_s < self._due_s and health == self._health:
+            return False
+        self._due_s, self._health, self._reading_owed = now_s + HEARTBEAT_S, health, True
+        notify("WATCHDOG=1")
+        return True
+
+    def stand(self, status: dict[str, Any], awaiting_review: int | None, changes: dict[str, str | None]) -> None:
+        for name, evidence in changes.items():
+            level = logging.WARNING if evidence else logging.INFO
+            log.log(level, "%s: %s", name, evidence or "cleared", extra={"PONDPOWER_PROBLEM": name})
+        since = f" since {status['since']}" if status["since"] else ""
+        line = f"{status['source']}{since}; sensor: {status['sensor']}; broker: {status['broker']}"
+        line = " ".join("; ".join([line, *status["problems"]]).split())
+        if line != self._line:
+            self._line = line
+            notify(f"STATUS={line}")
+        if link := self._link:
+            summary = {"model": status["model"], "awaiting_review": awaiting_review, "problems": status["problems"]}
+            link.keep(link.topics.status, json.dumps(summary))
+            if self._reading_owed and self._source is not None:
+                link.tell(link.topics.reading, {key: status[key] for key in READING_KEYS})
+            self._reading_owed = False

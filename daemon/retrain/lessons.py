@@ -1,0 +1,67 @@
+"""The stored samples that are worth training on: labelled ones, with the history that leads up to them."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...drivers.errors import InputError
+from ...drivers.reading import MILLI, State
+from ...drivers.recording import Recording
+from ..config import Config
+from ..store import samples, timeline
+from ..store.database import Database, open_store
+from ..store.live import catch_up
+from ..store.timeline import Timeline
+
+Range = tuple[int, int]
+
+MAX_ROWS = 1_000_000  # the owner's labels come first, then the newest automatic ones
+LEAD_IN_HOURS = 12
+
+
+def stored_lessons(config: Config) -> list[Recording]:
+    catch_up(config.data_dir)
+    with open_store(config.data_dir) as db:
+        lessons = read_lessons(db)
+    if not lessons:
+        raise InputError("nothing is labelled yet. Start with `pondpower review`")
+    return lessons
+
+
+def read_lessons(db: Database) -> list[Recording]:
+    told = timeline.labelled(db)
+    counts = samples.count_by_hour(db)
+    hours: set[int] = set()
+    rows = 0
+    for wanted in (timeline.labelled(db, owner_only=True), told):
+        for start_ms, end_ms, _ in reversed(wanted.stretches()):
+            for hour in range(end_ms // samples.HOUR_MS, start_ms // samples.HOUR_MS - LEAD_IN_HOURS - 1, -1):
+                if hour in counts and hour not in hours and rows + counts[hour] <= MAX_ROWS:
+                    hours.add(hour)
+                    rows += counts[hour]
+    chosen = Timeline.of([(hour * samples.HOUR_MS, (hour + 1) * samples.HOUR_MS, 1) for hour in hours])
+    lessons = [lesson for start_ms, end_ms, _ in chosen.stretches() for lesson in _read(db, start_ms, end_ms, told)]
+    return [lesson for lesson in lessons if (lesson.states != State.UNKNOWN).any()]
+
+
+def _read(db: Database, start_ms: int, end_ms: int, told: Timeline) -> list[Recording]:
+    """Where the clock went back, two runs share the same times and a label cannot say which it meant."""
+    parts: list[Recording] = []
+    breaks = [0]
+    for block in samples.blocks(db, start_ms, end_ms):
+        found = block.samples
+        part = Recording(
+            found.time_ms / MILLI, found.millivolts / MILLI, found.milliamps / MILLI, told.at(found.time_ms)
+        )
+        if parts and part.times[0] <= parts[-1].times[-1]:
+            part.states[part.times <= parts[-1].times[-1]] = State.UNKNOWN
+            parts[-1].states[parts[-1].times >= part.times[0]] = State.UNKNOWN
+            breaks.append(len(parts))
+        parts.append(part)
+    return [Recording.join(parts[first:last]) for first, last in pairwise([*breaks, len(parts)])]
+
+
+def within(lesson: Recording, ranges: list[Range]) -> Recording:
+    """The same readings, keeping only the labels inside `ranges`."""
+    inside = Timeline.of([(*found, 1) for found in ranges]).at(np.rint(lesson.times * MILLI).astype(np.int64)) == 1
+    return Recording(lesson.times, lesson.volts, lesson.amps, np.where(inside, lesson.states, np.int8(State.UNKNOWN)))

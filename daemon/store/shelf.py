@@ -1,0 +1,125 @@
+"""The models in `data_dir`: which one is in use, the ones before it, and how the last retrain ended.
+
+They are files, so that they outlive a damaged database.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ...drivers.durable import write_durably
+from ...drivers.errors import InputError, ModelError, PondpowerError
+from ...models.modelfile import Model, load_model, save_model, shipped_model
+from .database import make_data_dir
+from .live import sole_use
+
+FOLDER = "models"
+HISTORY = "history.json"
+
+
+class Scores(Struct):
+    wrong_minutes: float
+    false_flips: int
+    missed: int
+
+
+class Outcome(Struct):
+    """A retrain's end. The scores are over `tested_hours` of labels that neither model had trained on."""
+
+    time_s: float
+    promoted: bool
+    reason: str
+    last_label: int = 0
+    tested_hours: float = 0
+    current: Scores | None = None
+    candidate: Scores | None = None
+    disputed: list[int] = []  # labels that a model trained on them still disbelieves
+
+
+class Entry(Struct):
+    id: Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
+    time_s: float
+    reason: str
+    trained_ms: list[tuple[int, int]] = []  # the labelled times that it learned from
+
+
+class History(Struct):
+    format: Literal[1] = 1
+    promoted: list[Entry] = []  # the last is in use; with none, the shipped model is
+    rolled_back: list[Entry] = []
+    outcome: Outcome | None = None
+
+
+def history(data_dir: Path) -> History:
+    path = data_dir / FOLDER / HISTORY
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=History)
+    except FileNotFoundError:
+        return History()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise ModelError(f"{path} cannot be read ({error}). Restore a backup, or remove it and retrain") from error
+
+
+def model_path(data_dir: Path, model_id: str) -> Path:
+    return data_dir / FOLDER / f"{model_id}.model"
+
+
+def load(data_dir: Path, entry: Entry | None) -> Model:
+    return load_model(model_path(data_dir, entry.id)) if entry else shipped_model()
+
+
+def in_use(data_dir: Path) -> tuple[Model, str | None]:
+    """The newest model that loads, and what was wrong with any newer one."""
+    problem = None
+    try:
+        entries = history(data_dir).promoted
+    except ModelError as error:
+        entries, problem = [], str(error)
+    for entry in reversed(entries):
+        try:
+            return load(data_dir, entry), problem
+        except (ModelError, OSError) as error:
+            problem = problem or f"{error}. An earlier model is in use"
+    return shipped_model(), problem
+
+
+@contextmanager
+def changing(data_dir: Path) -> Iterator[History]:
+    """Hold the shelf, and save the history if the block ends well."""
+    make_data_dir(data_dir)
+    (data_dir / FOLDER).mkdir(exist_ok=True)
+    with sole_use(data_dir / FOLDER, "a retrain is running. Try again when it has finished"):
+        found = history(data_dir)
+        yield found
+        write_durably(data_dir / FOLDER / HISTORY, msgspec.json.format(msgspec.json.encode(found)))
+
+
+def busy(data_dir: Path) -> bool:
+    try:
+        with sole_use(data_dir / FOLDER, ""):
+            return False
+    except FileNotFoundError:
+        return False
+    except PondpowerError:
+        return True
+
+
+def promote(data_dir: Path, held: History, model: Model, reason: str, trained_ms: list[tuple[int, int]]) -> None:
+    """Inside `changing`. The file is whole on disk before the history names it."""
+    save_model(model, model_path(data_dir, model.id))
+    held.promoted.append(Entry(model.id, time.time(), reason, trained_ms))
+
+
+def roll_back(data_dir: Path) -> str:
+    """Go back to the model before the one in use. Returns what to tell the owner."""
+    with changing(data_dir) as held:
+        if not held.promoted:
+            raise InputError("the shipped model is in use, and there is none before it")
+        held.rolled_back.append(held.promoted.pop())
+    now = f"model {held.promoted[-1].id}" if held.promoted else "the shipped model"
+    return f"Rolled back from model {held.rolled_back[-1].id} to {now}"

@@ -1,0 +1,3 @@
+"""The release. It stands here because reading package metadata would cost the daemon a megabyte."""
+
+VERSION = "0.1.0"
