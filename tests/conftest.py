@@ -49,3 +49,26 @@ def subscriber(broker):
     listening = Subscriber(broker.port)
     yield listening
     listening.close()
+
+
+@pytest.fixture
+def make_daemon(tmp_path):
+    from daemons import Daemon
+
+    made = []
+
+    def make(*given, **options):
+        made.append(Daemon(tmp_path, *given, **options))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.close()
+
+
+@pytest.fixture
+def db(tmp_path):
+    from pondpower.daemon.store.database import open_store
+
+    with open_store(tmp_path) as opened:
+        yield opened

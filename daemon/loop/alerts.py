@@ -18,6 +18,7 @@ HOLD_S = {
     "clock_not_set": (600, 0),
     "model": (0, 0),
 }
+MANY_CAUSES = ("storage", "model")  # the others keep the evidence that raised them
 RECOVERED = 1.02  # of the low voltage
 
 
@@ -28,17 +29,17 @@ class Alerts:
         self.problems: dict[str, str] = checkpoint.get("problems", {})
         self._grid_s: float = checkpoint.get("grid_s", 0.0)  # measured, so that a jump of the clock adds none
         self._settings = settings
-        self._frozen_s = 0.0
+        self._frozen_s: float = checkpoint.get("frozen_s", 0.0)
         self._last: Reading | None = None
         self._flips_s: deque[float] = deque(maxlen=settings.switches_per_hour)
         self._turning_s: dict[str, float] = {}
 
     def checkpoint(self) -> dict[str, Any]:
-        return {"problems": self.problems, "grid_s": round(self._grid_s)}
+        return {"problems": self.problems, "grid_s": round(self._grid_s), "frozen_s": round(self._frozen_s)}
 
     def see(self, reading: Reading, state: State, interval_s: float, flipped: bool) -> None:
         last, self._last = self._last, reading
-        self._frozen_s = self._frozen_s + interval_s if last and last[1:] == reading[1:] else 0.0
+        self._frozen_s = self._frozen_s + interval_s if not last or last[1:] == reading[1:] else 0.0
         self._grid_s = self._grid_s + interval_s if state == State.GRID else 0.0
         if flipped:
             self._flips_s.append(reading.time_s)
@@ -49,6 +50,8 @@ class Alerts:
         for name, found in {**self._own_evidence(now_s, low_v), **evidence}.items():
             if bool(found) == (name in self.problems):
                 self._turning_s.pop(name, None)
+                if name in MANY_CAUSES and found != self.problems.get(name):
+                    changes[name] = found
             elif now_s - self._turning_s.setdefault(name, now_s) >= HOLD_S[name][0 if found else 1]:
                 changes[name] = found
                 del self._turning_s[name]

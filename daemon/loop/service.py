@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..config import Config
@@ -30,6 +30,7 @@ class Service:
         self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
         self._recorder = Recorder(config, self._link, self._catch_up)
         self._loop: Loop | None = None
+        self._listening, self._reachable = threading.Lock(), False
 
     def run(self) -> None:
         """Until SIGTERM, SIGINT or the end of a recording."""
@@ -48,10 +49,7 @@ class Service:
                 self._connect(self._link, loop)
                 stack.callback(self._link.close)
             stack.callback(self._finish, loop)
-            try:
-                live.answer_questions(data_dir, loop.status, lambda: self._flush(loop))
-            except OSError as error:
-                log.warning("`status` and the page cannot reach this daemon: %s", error.strerror)
+            self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
             systemd.notify("READY=1")
             loop.run()
@@ -64,6 +62,13 @@ class Service:
         if config.mqtt and config.mqtt.discovery:
             link.keep(link.topics.discovery, discovery(config, VERSION))
         link.start()
+
+    def _listen(self, loop: Loop) -> None:
+        """A read-only disk takes no socket, so this is tried again at each survey."""
+        with suppress(OSError), self._listening:
+            if not self._reachable:
+                live.answer_questions(self._config.data_dir, loop.status, lambda: self._flush(loop))
+                self._reachable = True
 
     def _flush(self, loop: Loop) -> None:
         done = threading.Event()
@@ -80,6 +85,7 @@ class Service:
         if loop := self._loop:
             loop.use(*shelf.in_use(self._config.data_dir))
             loop.check()
+            self._listen(loop)
 
     def _finish(self, loop: Loop) -> None:
         systemd.notify("STOPPING=1")

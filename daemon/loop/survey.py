@@ -27,7 +27,7 @@ def survey(db: Database, config: Config, before: Survey) -> Survey:
     if damaged := salvage.damaged_folders(config.data_dir):
         storage = f"a damaged database was set aside in {damaged[-1]}. Move it away to clear this"
     elif free_mb < MIN_FREE_MB * (1.2 if before.storage else 1):
-        storage = f"the disk has only {free_mb:.0f} MB free"
+        storage = f"the disk has under {free_mb // 10 * 10 + 10:.0f} MB free"
     low_v = config.alerts.battery_low_v or _below_the_cut_off(db)
     return Survey(review.count_waiting(db), low_v, storage, thinned == thinning.BLOCKS_AT_ONCE)
 

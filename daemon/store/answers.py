@@ -119,7 +119,9 @@ def _moved(db: Database, flip: Flip, to_ms: int | None) -> list[Stretch]:
         db, to_ms, *((half_way_ms, steps.SNAP_MS) if to_ms > flip.time_ms else (steps.SNAP_MS, half_way_ms))
     )
     (start_ms, _, old), (_, end_ms, new) = _around(db, to_ms, State(1 - flip.state), flip.state, flip.id)
-    return [(min(start_ms, flip.time_ms), to_ms, old), (to_ms, max(end_ms, flip.time_ms + 1), new)]
+    start_ms = min(max(start_ms, to_ms - REACH_MS), flip.time_ms)
+    end_ms = max(min(end_ms, to_ms + REACH_MS), flip.time_ms + 1)
+    return [(start_ms, to_ms, old), (to_ms, end_ms, new)]
 
 
 def _around(db: Database, at_ms: int, before: State, after: State, own_flip_id: int = 0) -> list[Stretch]:

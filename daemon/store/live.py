@@ -25,11 +25,17 @@ Status = dict[str, Any]
 def sole_use(folder: Path, refusal: str) -> Iterator[None]:
     """Hold a folder against other processes. The kernel lets go when this one dies."""
     with _opened(folder) as handle:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise PondpowerError(refusal) from error
+        if not _lock(handle, fcntl.LOCK_EX):
+            time.sleep(0.2)  # it may only have been `is_held` looking
+            if not _lock(handle, fcntl.LOCK_EX):
+                raise PondpowerError(refusal)
         yield
+
+
+def is_held(folder: Path) -> bool:
+    with suppress(OSError), _opened(folder) as handle:
+        return not _lock(handle, fcntl.LOCK_SH)
+    return False
 
 
 def ask_daemon(data_dir: Path, flush: bool = False) -> Status | None:
@@ -71,6 +77,14 @@ def answer_questions(data_dir: Path, status: Callable[[], Status], flush: Callab
 
     for _ in range(2):  # so that a flush that waits for the disk does not hold up a status
         threading.Thread(target=serve, name="questions", daemon=True).start()
+
+
+def _lock(handle: int, how: int) -> bool:
+    try:
+        fcntl.flock(handle, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _address(data_dir: Path, folder: int) -> str:

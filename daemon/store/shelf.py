@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...drivers.durable import write_durably
-from ...drivers.errors import InputError, ModelError, PondpowerError
+from ...drivers.errors import InputError, ModelError
 from ...models.modelfile import Model, load_model, save_model, shipped_model
 from .database import make_data_dir
-from .live import sole_use
+from .live import is_held, sole_use
 
 FOLDER = "models"
 HISTORY = "history.json"
@@ -100,13 +100,7 @@ def changing(data_dir: Path) -> Iterator[History]:
 
 
 def busy(data_dir: Path) -> bool:
-    try:
-        with sole_use(data_dir / FOLDER, ""):
-            return False
-    except FileNotFoundError:
-        return False
-    except PondpowerError:
-        return True
+    return is_held(data_dir / FOLDER)
 
 
 def promote(data_dir: Path, held: History, model: Model, reason: str, trained_ms: list[tuple[int, int]]) -> None:

@@ -4,7 +4,7 @@ from ...drivers.errors import StoreError
 from ..config import Config
 from . import flips, review, thinning
 from .database import open_store, read_note
-from .live import Status, ask_daemon
+from .live import Status, ask_daemon, is_held
 
 CHECKPOINT = "checkpoint"
 
@@ -37,4 +37,10 @@ def status(config: Config) -> Status:
             }
     except StoreError as error:  # the time when a status is most wanted
         (live or stopped)["problems"].setdefault("storage", str(error))
-    return {"name": config.name, "running": live is not None, **stopped, **(live or {}), **stored}
+    return {
+        "name": config.name,
+        "running": live is not None or is_held(config.data_dir),
+        **stopped,
+        **(live or {}),
+        **stored,
+    }
