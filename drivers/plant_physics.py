@@ -75,10 +75,13 @@ class Battery:
         max_amps, grid_watts = plant.max_charge_ratio * self.pump_amps, plant.grid_charge_ratio * plant.pump_watts
         control, absorption_s = plant.control, plant.absorption_h * HOUR_S
         charge, volts, slow_v, feeding = self.charge, self.volts, self.slow_v, self.feeding
-        rows = []
-        for supply, load, force in zip(supply_watts.tolist(), load_watts.tolist(), forced.tolist(), strict=True):
+        rows: list[float] = []
+        # The switch sees a change of sun at once, not a tick later.
+        lifts_v = np.diff(supply_watts, prepend=supply_watts[0]) * ohms / volts
+        columns = (column.tolist() for column in (supply_watts, load_watts, forced, lifts_v))
+        for supply, load, force, lift_v in zip(*columns, strict=True):
             if control == "voltage":
-                due = volts < self.off_v if self.wanted else volts > self.on_v
+                due = volts + lift_v < self.off_v if self.wanted else volts + lift_v > self.on_v
             elif control == "charge":
                 due = charge < plant.off_charge if self.wanted else charge > plant.on_charge
             elif control == "reserve":
@@ -92,7 +95,7 @@ class Battery:
 
             limit_v = self.absorption_v if self.absorbed_s < absorption_s else self.float_v
             rest_v = resting_v[int(charge * TABLE_STEPS)]
-            rows.append((feeding, rest_v + slow_v, limit_v))
+            rows += feeding, rest_v + slow_v, limit_v
             if feeding:
                 amps = (supply - load) / volts
             elif control == "reserve" and force == FREE:
@@ -104,7 +107,9 @@ class Battery:
                 room_amps = (limit_v - rest_v - slow_v) / (ohms + tick_ohms)
                 if room_amps < amps:
                     self.absorbed_s += tick_s
-                amps = max(min(amps, max_amps, room_amps), 0.0)
+                    amps = max(room_amps, 0.0)
+                if amps > max_amps:
+                    amps = max_amps
             elif charge < 0.85:
                 self.absorbed_s = 0.0
             slow_v += tick_ohms * amps
@@ -113,14 +118,14 @@ class Battery:
             if not 0 <= charge <= 1:
                 charge = float(charge > 1)
         self.charge, self.volts, self.slow_v, self.feeding = charge, volts, slow_v, feeding
-        return tuple(np.array(rows).T)
+        return tuple(np.array(rows).reshape(-1, 3).T)
 
 
 def simulate_day(plant: "Plant", battery: Battery, day: int) -> Recording:
     rng = np.random.default_rng([plant.seed, 2, day % 2**32])
     sun, load, dc_load = _sun(plant, rng), _load(plant, rng), _dc_load(plant, rng)
     # Ticks are out of step with the readings, so that a switch falls anywhere between two of them.
-    ticks_s, tick_s = np.linspace(0, DAY_S, int(DAY_S / np.clip(plant.interval_s, 11, 47)), False, retstep=True)
+    ticks_s, tick_s = np.linspace(0, DAY_S, int(DAY_S / np.clip(plant.interval_s, 17, 47)), False, retstep=True)
     forced = _overrides(plant, rng, ticks_s)
     feeding, inner_v, limit_v = battery.run(
         float(tick_s), sun.at(ticks_s) - dc_load.at(ticks_s), load.at(ticks_s), forced

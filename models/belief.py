@@ -1,22 +1,46 @@
-"""From the MLP's outputs to the probability of battery.
+"""From the MLP's outputs to the odds of battery.
 
-A history model has two outputs: the log rates at which the grid gives way to the battery, and the battery to the
-grid. They drive a two-state Markov chain, so with both rates low the belief stays where it is.
+A history model's four outputs drive a Bayesian filter over the two states. They are the logs of: the rate at which
+the grid gives way to the battery, the rate the other way, the evidence for the battery, and that for the grid. With
+all four low, the odds stay as they are. Evidence sways an open question far more than a settled one.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from .past import Past, Value
 
-MAX_LOG_RATE = 30.0
+OUTPUTS = 4
+LOWEST, HIGHEST = -20.0, 3.0  # of an output
+CALM = -6.0  # where training starts the outputs
+MAX_EVIDENCE = 20.0
 
 
-def chain(past: Past, to_battery: Value, to_grid: Value, samples: Value = 1.0) -> tuple[Value, Value, Value]:
-    """Where the belief is heading, the share of the way that it goes in so many samples, and the sum of the rates."""
-    up = past.exp(past.larger(past.smaller(to_battery, MAX_LOG_RATE), -MAX_LOG_RATE))
-    down = past.exp(past.larger(past.smaller(to_grid, MAX_LOG_RATE), -MAX_LOG_RATE))
-    rate = (up + down) * samples
-    return up / (up + down), -past.expm1(-rate), rate
+class Update(NamedTuple):
+    """What one sample does to the odds."""
+
+    stays: Value  # the share of the belief that no switch touches
+    to_battery: Value  # and where the rest goes
+    to_grid: Value
+    likelihood: Value  # the evidence, as a factor on the odds
+
+    def ratio(self) -> tuple[Value, Value, Value, Value]:
+        """As the terms of `Past.ratio`."""
+        stays, to_battery, to_grid, likelihood = self
+        return likelihood * (stays + to_battery), likelihood * to_battery, to_grid, stays + to_grid
 
 
-def logistic(past: Past, log_odds: Value) -> Value:
+def rates(past: Past, outputs: Sequence[Value]) -> list[Value]:
+    return [past.exp(past.larger(past.smaller(output, HIGHEST), LOWEST)) for output in outputs]
+
+
+def update(past: Past, up: Value, down: Value, for_battery: Value, for_grid: Value) -> Update:
+    moved = -past.expm1(-up - down)
+    share = moved / (up + down)
+    evidence = past.larger(past.smaller(for_battery - for_grid, MAX_EVIDENCE), -MAX_EVIDENCE)
+    return Update(1 - moved, up * share, down * share, past.exp(evidence))
+
+
+def plain_odds(past: Past, log_odds: Value) -> Value:
     """A plain model has one output, and no memory."""
-    return 1 / (1 + past.exp(past.smaller(-log_odds, MAX_LOG_RATE)))
+    return past.exp(past.larger(past.smaller(log_odds, MAX_EVIDENCE), -MAX_EVIDENCE))

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..drivers.reading import Measures, State
 from ..drivers.recording import Floats, States
-from .belief import chain, logistic
+from .belief import plain_odds, rates, update
 from .features import KEPT, Features
 from .modelfile import VERSION, Model
-from .past import BlockPast, Past, Value
+from .past import BlockPast, Past, Value, latch
 
 # The state changes once the other one is this likely, so that a belief near a half does not chatter.
 SURE = 0.7
@@ -25,18 +25,20 @@ class Detector:
         self._serves = model.serves(measures)
         self._features = Features(model.inputs, model.reads_as or measures, model.site)
         self._inputs, self._network = model.network.for_one_sample()
-        self._state, self._belief = State.UNKNOWN, UNDECIDED
+        self._state, self._odds = State.UNKNOWN, 1.0
         if self._serves:
             self._recall(memory)
 
     def step(self, time_s: float, volts: float, amps: float) -> tuple[State, float]:
         """The state, and the probability of battery."""
-        if self._serves:
-            self._features.one(time_s, volts, amps, self._inputs)
-            self._belief = belief = self._believe(Past((self._belief,)), self._network().tolist())
-            if belief >= SURE or belief <= 1 - SURE or self._state is State.UNKNOWN:
-                self._state = State.BATTERY if belief > UNDECIDED else State.GRID
-        return self._state, self._belief
+        if not self._serves:
+            return State.UNKNOWN, UNDECIDED
+        self._features.one(time_s, volts, amps, self._inputs)
+        self._odds = odds = self._next_odds(Past((self._odds,)), self._network().tolist())
+        belief = odds / (1 + odds)
+        if belief >= SURE or belief <= 1 - SURE or self._state is State.UNKNOWN:
+            self._state = State.BATTERY if belief > UNDECIDED else State.GRID
+        return self._state, belief
 
     def run(self, times: Floats, volts: Floats, amps: Floats) -> tuple[States, Floats]:
         states, beliefs = np.full(len(times), State.UNKNOWN, np.int8), np.full(len(times), UNDECIDED)
@@ -48,32 +50,31 @@ class Detector:
     def decide(self, inputs: Value) -> tuple[States, Floats]:
         """The rest of `run`, for a block of inputs that are already worked out."""
         outputs = self.model.network(inputs).T.astype(np.float64, order="C")
-        beliefs = np.clip(self._believe(BlockPast((self._belief,)), outputs), 0, 1)
+        odds = self._next_odds(BlockPast((self._odds,)), outputs)
+        beliefs = odds / (1 + odds)
         sure = (beliefs >= SURE) | (beliefs <= 1 - SURE)
         sure[0] |= self._state is State.UNKNOWN
-        last_sure = np.maximum.accumulate(np.where(sure, np.arange(len(sure)), -1))
-        states = np.where(last_sure < 0, self._state, beliefs[last_sure] > UNDECIDED).astype(np.int8)
-        self._state, self._belief = State(states[-1]), float(beliefs[-1])
+        states = latch(beliefs > UNDECIDED, sure, self._state).astype(np.int8)
+        self._state, self._odds = State(states[-1]), float(odds[-1])
         return states, beliefs
 
     def memory(self) -> list[Any]:
         """What another detector, with any model, needs to go on from here. It is plain JSON."""
         time_s, rest = self._features.kept[:1], self._features.kept[1:]
-        return [VERSION, int(self._state), *time_s, *(float(f"{value:.7g}") for value in (*rest, self._belief))]
+        return [VERSION, int(self._state), *time_s, *(float(f"{value:.7g}") for value in (*rest, self._odds))]
 
-    def _believe(self, past: Past, outputs: Value) -> Value:
+    def _next_odds(self, past: Past, outputs: Value) -> Value:
         if self.model.perceptron:
-            return (outputs[0] >= 0) * 1.0
+            return plain_odds(past, (outputs[0] >= 0) * 200.0 - 100)
         if self.model.inputs == "plain":
-            return logistic(past, outputs[0])
-        target, share, _ = chain(past, *outputs)
-        return past.follow(target, share)
+            return plain_odds(past, outputs[0])
+        return past.ratio(*update(past, *rates(past, outputs)).ratio())
 
     def _recall(self, memory: object) -> None:
         match memory:
-            case [int(version), 0 | 1 as state, *kept, float(belief)] if version == VERSION and len(kept) == KEPT:
-                if 0 <= belief <= 1 and self._can_go_on_from(kept):
-                    self._state, self._belief, self._features.kept = State(int(state)), belief, kept
+            case [int(version), 0 | 1 as state, *kept, float(odds)] if version == VERSION and len(kept) == KEPT:
+                if 0 < odds < 1e50 and self._can_go_on_from(kept):
+                    self._state, self._odds, self._features.kept = State(int(state)), odds, kept
 
     @staticmethod
     def _can_go_on_from(kept: list[Any]) -> bool:

@@ -1,5 +1,6 @@
 """How right a run of states is, in the terms that an owner would notice."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,20 @@ def score(times: Floats, truth: States, said: States) -> Score:
         missed=len(switches) - len(delays_s),
         delay_s=float(np.median(delays_s)) if delays_s else 0.0,
         switches=len(switches),
+        days=days,
+    )
+
+
+def pooled(scores: Sequence[Score]) -> Score:
+    """One score for several stretches. The delay is the mean of theirs."""
+    days, switches, missed = (sum(getattr(item, name) for item in scores) for name in ("days", "switches", "missed"))
+    return Score(
+        wrong_min_a_day=sum(item.wrong_min_a_day * item.days for item in scores) / (days or 1),
+        false_flips_a_day=sum(item.false_flips_a_day * item.days for item in scores) / (days or 1),
+        caught=sum(item.caught * item.switches for item in scores) / switches if switches else 1.0,
+        missed=missed,
+        delay_s=sum(item.delay_s * (item.switches - item.missed) for item in scores) / (switches - missed or 1),
+        switches=switches,
         days=days,
     )
 

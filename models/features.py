@@ -6,7 +6,7 @@ pump causes or within the battery's range. Each is scaled so that what matters l
 
 import math
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from ..drivers.reading import Measures
 from ..drivers.recording import Floats
 from .past import BlockPast, Past, Value
+from .training_options import Inputs
 
-Inputs = Literal["history", "plain"]
 Matrix = NDArray[np.float32]
 
 BLOCK_ROWS = 8192  # large enough to hide numpy's overhead, small enough to stay in the cache
@@ -58,8 +58,12 @@ class Cues(NamedTuple):
 
 
 def plain_inputs(past: Past, time_s: Value, volts: Value, amps: Value) -> list[Value]:
+    return [volts, amps, *_clock(past, time_s)]
+
+
+def _clock(past: Past, time_s: Value) -> tuple[Value, Value]:
     angle = time_s % DAY_S * (math.tau / DAY_S)
-    return [volts, amps, past.sin(angle), past.sin(angle + math.tau / 4)]
+    return past.sin(angle), past.sin(angle + math.tau / 4)
 
 
 def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measures) -> tuple[list[Value], Cues]:
@@ -131,6 +135,13 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
     best_likeness = peak(likeness * (v3 > top - sag), RESET * draining + days)
     step_volts = follow(v3, likeness * likeness)
 
+    # The sun's clock, from the hours at which the battery has charged.
+    sine, cosine = _clock(past, time_s)
+    v_day = follow(volts, days)
+    sunny = days * (larger(level, 0.0) if measures == "net" else (volts - v_day) * per_range)
+    noon_sine, noon_cosine = total(sunny * sine, keep), total(sunny * cosine, keep)
+    per_noon = 1.5 / ((noon_sine * noon_sine + noon_cosine * noon_cosine) ** 0.5 + 0.05)
+
     w_medium, v_medium, v_slow = follow(watts, medium), follow(volts, medium), follow(volts, slow)
     recent_top, recent_low = larger(larger(v1, v2), v3), smaller(smaller(v1, v2), v3)
     inputs = [
@@ -168,7 +179,8 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
         (v_medium - v_slow) * per_sag,
         # unrest
         log(follow(size, medium) * per_pump + 0.002) / 3 + 1,
-        log(follow(size, slow) * per_pump + 0.002) / 3 + 1,
+        log(follow(abs(d4), slow) * per_pump + 0.002) / 3 + 1,
+        log(total(likeness, keep) + 0.5) / 2 - 1,
         log(follow(abs(e1), medium) * per_sag + 0.002) / 3 + 1,
         follow(d1 * e1, medium) * per_calm * per_sag * 4,
         # voltage
@@ -184,7 +196,14 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
         log(idle_s + 10) / 3 - 2,
         log(drain_s + 10) / 3 - 1.5,
         charge_wh * per_pump / 4,
+        # time of day
+        (cosine * noon_cosine + sine * noon_sine) * per_noon,
+        (sine * noon_cosine - cosine * noon_sine) * per_noon,
+        sine,
+        cosine,
         # scales
+        follow(abs(watts), days * 2) * per_pump * 2,
+        (volts - v_day) * per_range * 2,
         log_pump / 2,
         log(evidence * per_pump * per_pump * per_pump) / 4 - 1.5,
         log(volts / 24),
@@ -200,7 +219,7 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
 def site_inputs(cues: Cues, site: Site | None) -> list[Value]:
     """How the present compares with the labelled switches. All zero until there are some."""
     if site is None:
-        return [0.0] * GROUPS["site"]
+        return [0.0] * GROUPS["history"]["site"]
     volts, recent_top, recent_low, top, charge_wh, watts, (w1, w2, w3), pump, sag = cues
     per_step = 4 / site.step_watts
     per_on_volt = 1 / (site.on_volts_scatter + sag / 4)
@@ -221,9 +240,23 @@ def site_inputs(cues: Cues, site: Site | None) -> list[Value]:
 
 
 # How many inputs each heading above has, in order.
-GROUPS = {"level": 5, "steps": 16, "trends": 8, "unrest": 4, "voltage": 6, "last drain": 5, "scales": 8, "site": 12}
-PLAIN_GROUPS = {"voltage": 1, "current": 1, "time of day": 2}
-WIDTHS: dict[Inputs, int] = {"history": sum(GROUPS.values()), "plain": sum(PLAIN_GROUPS.values())}
+GROUPS: dict[Inputs, dict[str, int]] = {
+    "history": {
+        "level": 5,
+        "steps": 16,
+        "trends": 8,
+        "unrest": 5,
+        "voltage": 6,
+        "last drain": 5,
+        "time of day": 4,
+        "scales": 10,
+        "site": 12,
+    },
+    "plain": {"voltage": 1, "current": 1, "time of day": 2},
+}
+WIDTHS = {inputs: sum(groups.values()) for inputs, groups in GROUPS.items()}
+# The inputs that training has to find.
+STEP, STEP_OVER_NOISE, VOLTS_STEP, GAP, CLOCK = 5, 9, 16, -14, slice(-24, -22)
 KEPT = len((_past := Past(), track(_past, 0.0, 0.0, 0.0, "net"))[0].kept)
 
 

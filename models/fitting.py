@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..drivers.errors import InputError
+from .days import Days
 from .mlp import Array, Network
+from .modelfile import Model
+from .training_options import Optimiser
 
-Optimiser = Literal["adam", "rmsprop", "sgd"]
+PATIENCE = 5  # epochs without a better validation loss
 MAX_GRADIENT = 1.0  # in length: one misread switch can be blamed for hours of rows
 
 
@@ -66,3 +69,52 @@ class Descent:
             step = step / np.sqrt(self._square + 1e-13)
             rate *= math.sqrt((1 - 0.999**self._steps) / 0.001)
         self.network.weights -= rate * step
+
+
+class Curve(NamedTuple):
+    """Each epoch's loss. The validation losses are empty if no day could be held out, and begin before epoch 1."""
+
+    training: list[float]
+    validation: list[float]
+
+    @property
+    def best_epoch(self) -> int:
+        return int(np.argmin(self.validation)) if self.validation else len(self.training)
+
+    @property
+    def overfits(self) -> bool:
+        """Whether the held-out days got clearly worse while the others went on improving."""
+        best = self.best_epoch
+        return (
+            best < len(self.training)
+            and self.validation[-1] > 1.25 * self.validation[best] + 0.01
+            and self.training[-1] < self.training[max(best - 1, 0)]
+        )
+
+
+class Fitted(NamedTuple):
+    model: Model
+    curve: Curve
+    checks: list[tuple[Model, Days]]  # models like it, each with the days that it did not learn from
+
+
+def fit(
+    network: Network,
+    epoch: Callable[[float], float],
+    validate: Callable[[], float] | None,
+    epochs: int,
+    progress: Callable[[float], object],
+) -> Curve:
+    """Call `epoch` with a falling share of the learning rate. Stop early, and leave the best weights in `network`."""
+    curve, best = Curve([], [validate()] if validate else []), network.weights.copy()
+    for done in range(1, epochs + 1):
+        curve.training.append(epoch((1 + math.cos(math.pi * (done - 0.5) / epochs)) / 2))
+        if validate:
+            curve.validation.append(validate())
+        if curve.best_epoch == done:
+            best[:] = network.weights
+        progress(done / epochs)
+        if done - curve.best_epoch >= max(PATIENCE, epochs // 3):
+            break
+    network.weights[:] = best
+    return curve

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .training_options import Activation
+
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-Activation = Literal["relu", "tanh", "sigmoid"]
 Array = NDArray[Any]  # float32, but for the tests of the gradients
 
 

@@ -15,14 +15,14 @@ from msgspec import Meta, Struct
 from ..drivers.durable import write_durably
 from ..drivers.errors import ModelError
 from ..drivers.reading import Measures
-from .features import WIDTHS, Inputs, Site
-from .mlp import Activation, Network, weight_count
+from .belief import OUTPUTS
+from .features import WIDTHS, Site
+from .mlp import Network, weight_count
+from .training_options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs
 
 VERSION = 1  # of the layout and of the features, which give the weights their meaning
 MAX_BYTES = 4 * 2**20
 MAX_HEADER_BYTES = 64 * 2**10
-MAX_HIDDEN_LAYERS = 8
-MAX_WIDTH = 256
 MAX_WEIGHT = 1e6
 MAX_GAIN = 1e30  # of the whole network, so that float32 cannot overflow
 FOLDER = Path(__file__).parent
@@ -119,7 +119,7 @@ def _decode(data: bytes) -> Model:
         header = msgspec.json.decode(line, type=_Header)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ModelError(f"damaged: {error}") from error
-    outputs = 2 if header.inputs == "history" and not header.perceptron else 1
+    outputs = OUTPUTS if header.inputs == "history" and not header.perceptron else 1
     if (header.sizes[0], header.sizes[-1], len(raw)) != (
         WIDTHS[header.inputs],
         outputs,

@@ -4,7 +4,8 @@ The loss is on the belief, and its slope flows back along the chain. So a wrong 
 at its start, and unlabelled rows still carry the belief from one label to the next.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..drivers.reading import Measures
-from ..drivers.recording import Floats, Recording, States
-from .belief import chain
+from ..drivers.recording import Recording, States
+from .belief import HIGHEST, LOWEST, MAX_EVIDENCE, rates, update
+from .days import Days, day_of
 from .evaluation import row_seconds, usual_interval_s
-from .features import DAY_S, Features, Matrix, Site
+from .features import GAP, STEP, STEP_OVER_NOISE, VOLTS_STEP, Features, Matrix, Site
 from .fitting import Batch
 from .mlp import Array, Network
 from .past import BlockPast, scan
@@ -23,7 +25,7 @@ from .past import BlockPast, scan
 CALM_EVERY_S = 240
 LEAD_IN_S = 4 * 3600  # of unlabelled rows before a label, where the cause of a wrong belief may lie
 RUN_ROWS = 256
-TINY = 1e-7
+MAX_SITE_ROWS = 80_000
 
 
 class Examples(NamedTuple):
@@ -32,11 +34,33 @@ class Examples(NamedTuple):
     weights: Matrix  # in the loss; zero without a label
     samples: Matrix  # how many readings each row stands for
     starts: NDArray[np.bool_]  # where the belief starts afresh
-    days: NDArray[np.int32]
+    days: Days
 
     @staticmethod
     def join(parts: Iterable["Examples"]) -> "Examples":
-        return Examples(*map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[arg-type]
+        return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: slice | NDArray[np.bool_]) -> "Examples":
+        return Examples._make(column[rows] for column in self)
+
+    def only(self, rows: NDArray[np.bool_]) -> "Examples":
+        """The same, with no loss on the other rows."""
+        return self._replace(weights=self.weights * rows)
+
+
+def site_examples(recordings: Sequence[Recording], measures: Measures, site: Site | None) -> Examples:
+    """If there are too many, the newest."""
+    parts: deque[Examples] = deque()
+    count = 0
+    for recording in sorted(recordings, key=lambda part: part.times[0]):
+        for part in thin(recording, measures, site):
+            parts.append(part)
+            count += len(part.states)
+            while count > MAX_SITE_ROWS:
+                count -= len(parts.popleft().states)
+    examples = Examples.join(parts)
+    examples.starts[0] = True
+    return examples
 
 
 def thin(recording: Recording, measures: Measures, site: Site | None) -> Iterator[Examples]:
@@ -65,14 +89,14 @@ def thin(recording: Recording, measures: Measures, site: Site | None) -> Iterato
             weights[wanted].astype(np.float32),
             samples[wanted].astype(np.float32),
             starts[wanted],
-            (times[kept] // DAY_S).astype(np.int32),
+            day_of(times[kept]),
         )
 
 
 def _eventful(inputs: Matrix, measures: Measures) -> NDArray[np.bool_]:
-    eventful = (np.abs(inputs[:, 5]) > 0.2) | (inputs[:, 50] > 0.4)
-    if measures == "discharge":
-        eventful |= np.abs(inputs[:, 16]) > 0.4
+    eventful = (np.abs(inputs[:, STEP]) > 0.2) & (np.abs(inputs[:, STEP_OVER_NOISE]) > 0.8) | (inputs[:, GAP] > 0.4)
+    if measures in ("discharge", "magnitude"):
+        eventful |= np.abs(inputs[:, VOLTS_STEP]) > 0.45
     return eventful
 
 
@@ -81,51 +105,61 @@ def _spread(marks: NDArray[np.bool_], before: int, after: int) -> NDArray[np.boo
 
 
 class Sequences:
-    """Batches of short runs. Each starts from the belief that its first row had when it was last seen."""
+    """Batches of short runs. Each starts from the odds that its first row had when it was last seen."""
 
     def __init__(self, examples: Examples, runs: int = 8) -> None:
         self.examples, self._runs = examples, runs
         self._length = min(RUN_ROWS, len(examples.states))
-        self._beliefs = np.choose(examples.states + 1, np.array([0.5, 0.01, 0.99], np.float32))
+        self.odds = np.choose(examples.states + 1, np.array([1, 0.01, 100]))
 
     def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        count, length = len(self._beliefs), self._length
+        count, length = len(self.odds), self._length
         firsts = np.clip(np.arange(-rng.integers(length), count, length), 0, count - length)
         for group in np.array_split(rng.permutation(firsts), max(len(firsts) // self._runs, 1)):
             rows = (group[:, None] + np.arange(length)).ravel()
-            yield Batch(self.examples.inputs[rows].astype(np.float32), partial(self.loss, rows, length))
+            yield Batch(self.examples.inputs.take(rows, axis=0).astype(np.float32), partial(self.loss, rows, length))
 
-    def refresh(self, network: Network) -> Floats:
-        """Work out the beliefs from end to end, and return each row's loss."""
-        losses = []
-        for first in range(0, len(self._beliefs), 4096):
-            rows = np.arange(first, min(first + 4096, len(self._beliefs)))
-            outputs = network(self.examples.inputs[rows].astype(np.float32))
-            losses.append(-np.log(self._forward(rows, len(rows), outputs)[-1]))
-        return np.concatenate(losses)
+    def refresh(self, network: Network) -> float:
+        """Work out the odds from end to end, and return the mean loss."""
+        total = 0.0
+        for first in range(0, len(self.odds), 4096):
+            rows = np.arange(first, min(first + 4096, len(self.odds)))
+            total += len(rows) * self.loss(rows, len(rows), network(self.examples.inputs[rows].astype(np.float32)))[0]
+        return total / len(self.odds)
 
     def loss(self, rows: NDArray[np.intp], length: int, outputs: Array) -> tuple[float, Array]:
         """The mean cross-entropy of the beliefs, and its slope at each output."""
-        target, share, rate, carry, previous, right = self._forward(rows, length, outputs)
-        weights = self.examples.weights[rows] / len(rows)
-        direct = np.where(self.examples.states[rows] == 1, -weights, weights) / right
-        blame = scan(np.append(0, carry[:0:-1]), direct[::-1], 0.0)[::-1]
-        by_rate, by_balance = (1 - share) * rate * (target - previous), share * target * (1 - target)
-        slopes = np.column_stack([by_rate * target + by_balance, by_rate * (1 - target) - by_balance])
-        slopes *= blame[:, None]
-        slopes[np.abs(slopes) < 1e-20] = 0  # subnormal numbers are slow to multiply
-        return -float(weights @ np.log(right)), slopes.astype(outputs.dtype)
+        examples, past = self.examples, BlockPast()
+        samples, starts = examples.samples[rows], examples.starts[rows]
+        up, down, for_battery, for_grid = (rate * samples for rate in rates(past, outputs.T.astype(float, order="C")))
+        stays, to_battery, to_grid, _ = step = update(past, up, down, for_battery, for_grid)
 
-    def _forward(self, rows: NDArray[np.intp], length: int, outputs: Array) -> tuple[Floats, ...]:
-        to_battery, to_grid = outputs.T.astype(np.float64, order="C")
-        target, share, rate = chain(BlockPast(), to_battery, to_grid, self.examples.samples[rows])
-        starts = self.examples.starts[rows]
-        cut = starts.copy()
-        cut[::length] = True
-        given = np.where(starts, 0.5, self._beliefs[rows - 1]) * cut
-        carry = (1 - share) * ~cut
-        beliefs = scan(carry, share * target + (1 - share) * given, 0.0)
-        self._beliefs[rows] = beliefs
-        previous = np.where(cut, given, np.roll(beliefs, 1))
-        right = np.where(self.examples.states[rows] == 1, beliefs, 1 - beliefs) + TINY
-        return target, share, rate, carry, previous, right
+        # Where a run begins, the map ignores the row before it and starts from the odds that are on record.
+        cut = np.union1d(np.flatnonzero(starts), np.arange(0, len(rows), length))
+        given = np.where(starts[cut], 1.0, self.odds[rows[cut] - 1])
+        a, b, c, d = (term.copy() for term in step.ratio())
+        a[cut] = b[cut] = a[cut] * given + b[cut]
+        c[cut] = d[cut] = c[cut] * given + d[cut]
+        self.odds[rows] = odds = past.ratio(a, b, c, d)
+        previous = np.roll(odds, 1)
+        previous[cut] = given
+
+        # Backwards, in log odds: each row is blamed for its own error and for what it handed on.
+        was_battery, was_grid = previous / (1 + previous), 1 / (1 + previous)
+        steepness = 1 / ((stays * was_battery + to_battery) * (stays * was_grid + to_grid))
+        carry = steepness * stays * was_battery * was_grid
+        carry[cut] = 0
+        weights, battery = examples.weights[rows] / len(rows), examples.states[rows] == 1
+        right = np.where(battery, odds, 1) / (1 + odds)
+        error = np.where(battery, right - 1, 1 - right) * weights
+        blame = scan(np.append(0, carry[:0:-1]), error[::-1], 0.0)[::-1]
+        rate = up + down
+        by_rate = steepness * stays * (up * was_grid - down * was_battery) / rate
+        by_balance = steepness * to_battery * down / rate
+        by_evidence = np.abs(for_battery - for_grid) < MAX_EVIDENCE
+        slopes = blame[:, None] * np.column_stack(
+            [by_rate * up + by_balance, by_rate * down - by_balance, for_battery * by_evidence, -for_grid * by_evidence]
+        )
+        # An output past its limit is only ever pulled back. Subnormal numbers would be slow to multiply.
+        slopes *= np.where(slopes > 0, outputs > LOWEST, outputs < HIGHEST) & (np.abs(slopes) > 1e-20)
+        return -float(weights @ np.log(right)), slopes.astype(outputs.dtype)
