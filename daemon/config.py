@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import socket
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -49,6 +50,13 @@ class Web(Table, kw_only=True, frozen=True):
         host, _, port = self.listen.rpartition(":")
         if not (host and port.isdecimal() and 0 < int(port) < 65536):
             raise ValueError('`listen` must be HOST:PORT, such as "127.0.0.1:8080"')
+
+    def page_url(self) -> str:
+        """Where a browser finds the page."""
+        host, _, port = self.listen.rpartition(":")
+        if host in ("0.0.0.0", "[::]", "*"):
+            host = f"{socket.gethostname().partition('.')[0]}.local"
+        return self.url or f"http://{host}:{port}/"
 
 
 class Pump(Table, kw_only=True, frozen=True):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 from typing import Any
 
 from ..config import Config
@@ -31,7 +30,7 @@ def discovery(config: Config, version: str) -> str:
         ids = {"unique_id": f"{device_id}.{key}", "default_entity_id": f"{entity['platform']}.{slug}_{key}"}
         components[key] = {**entity, **ids} if len(entity) > 1 else entity
     device = {"identifiers": [device_id], "name": config.name, "model": "pondpower", "sw_version": version}
-    device["configuration_url"] = page_url(config)
+    device["configuration_url"] = config.web.page_url()
     origin = {"name": "pondpower", "sw_version": version}
     return json.dumps(
         {
@@ -42,14 +41,6 @@ def discovery(config: Config, version: str) -> str:
             "components": components,
         }
     )
-
-
-def page_url(config: Config) -> str:
-    """Where a browser finds the page."""
-    host, _, port = config.web.listen.rpartition(":")
-    if host in ("0.0.0.0", "[::]", "*"):
-        host = f"{socket.gethostname().partition('.')[0]}.local"
-    return config.web.url or f"http://{host}:{port}/"
 
 
 def _sensor(name: str, topic: str, value: str, **more: Any) -> Entity:

@@ -1,0 +1,46 @@
+"""Puts the routes together, and turns errors into answers."""
+
+from pathlib import Path
+
+from flask import Flask, Response, render_template
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from ...drivers.errors import InputError, PondpowerError, StoreError
+from ..config import Config
+from . import api, guard, now
+from .context import is_for_a_program
+
+MAX_BODY_BYTES = 16 * 1024
+
+
+def create_app(config: Config, config_path: Path) -> Flask:
+    app = Flask(__name__)
+    app.config.update(POND=config, MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    for module in (guard, api, now):
+        app.register_blueprint(module.routes)
+    app.register_error_handler(PondpowerError, _explain)
+    app.register_error_handler(HTTPException, _refuse)
+    return app
+
+
+def _explain(error: PondpowerError) -> ResponseReturnValue:
+    if isinstance(error, InputError):
+        return _answer(400, "That did not work", str(error))
+    if isinstance(error, StoreError):
+        advice = "If it is damaged, restart the daemon, which saves what it can, or use `pondpower restore`"
+        return _answer(503, "The database cannot be used", f"{error}. {advice}")
+    return _answer(503, "Something needs fixing", str(error))
+
+
+def _refuse(error: HTTPException) -> ResponseReturnValue:
+    response = _answer(error.code or 500, error.name, error.description or "")
+    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
+    return response
+
+
+def _answer(status: int, title: str, message: str) -> Response:
+    if is_for_a_program():
+        return Response(f"{title}: {message}\n", status, mimetype="text/plain")
+    return Response(render_template("error.html", title=title, message=message), status)

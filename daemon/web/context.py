@@ -1,0 +1,34 @@
+"""What a request works with: the config, the store, and the daemon's time."""
+
+import time
+from contextlib import AbstractContextManager
+
+from flask import current_app, request
+
+from ...drivers.reading import MILLI
+from ..config import Config
+from ..store import samples
+from ..store.database import Database, open_store
+from ..store.live import ask_daemon
+
+
+def config() -> Config:
+    found: Config = current_app.config["POND"]
+    return found
+
+
+def store() -> AbstractContextManager[Database]:
+    """Opened for each request, so that a restored or salvaged database is seen at once."""
+    return open_store(config().data_dir)
+
+
+def latest_ms(db: Database) -> int:
+    """Where charts end: now on the daemon's clock, which a simulation sets, or else at the last sample."""
+    if live := ask_daemon(config().data_dir):
+        return round(float(live["now"]) * MILLI)
+    stored = samples.extent(db)
+    return stored[1] + 1 if stored else round(time.time() * MILLI)
+
+
+def is_for_a_program() -> bool:
+    return request.path.startswith(("/api/", "/metrics"))
