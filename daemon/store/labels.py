@@ -73,6 +73,15 @@ def undo(db: Database, origin: str, label_id: int | None = None) -> Label:
     return label._replace(standing=not label.standing)
 
 
+def bring_back(db: Database, origin: str, label_id: int) -> Label:
+    """Undo the undo of a label."""
+    label = get(db, label_id)
+    undo_id = db.execute("SELECT max(id) FROM labels WHERE undoes = ?", (label.id,)).fetchone()[0]
+    if undo_id is None:
+        raise InputError(f"label {label.id} was never undone")
+    return undo(db, origin, undo_id)
+
+
 def get(db: Database, label_id: int) -> Label:
     found = _select(db, "WHERE id = ?", label_id) if 0 < label_id < ALWAYS_MS else []
     if not found:
@@ -85,9 +94,9 @@ def after(db: Database, label_id: int, limit: int) -> list[Label]:
     return _select(db, "WHERE id > ? ORDER BY id LIMIT ?", label_id, limit)
 
 
-def latest(db: Database, limit: int) -> list[Label]:
+def latest(db: Database, limit: int, below_id: int = ALWAYS_MS) -> list[Label]:
     """The owner's own, newest first."""
-    return _select(db, "WHERE origin NOT IN ('truth', 'import') ORDER BY id DESC LIMIT ?", limit)
+    return _select(db, "WHERE origin NOT IN ('truth', 'import') AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
 
 
 def answers_to(db: Database, flip_id: int) -> list[Label]:

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ..config import Config
-from . import api, guard, now
+from . import api, drawing, guard, history, labelling, model, now, review, savings, wording
 from .context import is_for_a_program
 
 MAX_BODY_BYTES = 16 * 1024
@@ -16,9 +16,11 @@ MAX_BODY_BYTES = 16 * 1024
 
 def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
-    app.config.update(POND=config, MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
+    app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    for module in (guard, api, now):
+    app.jinja_env.globals.update(drawing=drawing, pond=config.name)
+    app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
+    for module in (guard, api, now, history, review, labelling, model, savings):
         app.register_blueprint(module.routes)
     app.register_error_handler(PondpowerError, _explain)
     app.register_error_handler(HTTPException, _refuse)

@@ -1,15 +1,18 @@
-"""What a request works with: the config, the store, and the daemon's time."""
+"""What a request works with: the config, the store, the daemon's time and its own values."""
 
+import re
 import time
 from contextlib import AbstractContextManager
 
 from flask import current_app, request
 
+from ...drivers.errors import InputError
 from ...drivers.reading import MILLI
 from ..config import Config
 from ..store import samples
-from ..store.database import Database, open_store
+from ..store.database import ALWAYS_MS, Database, open_store
 from ..store.live import ask_daemon
+from ..times import parse_time
 
 
 def config() -> Config:
@@ -32,3 +35,13 @@ def latest_ms(db: Database) -> int:
 
 def is_for_a_program() -> bool:
     return request.path.startswith(("/api/", "/metrics"))
+
+
+def time_ms(text: str, now_ms: int) -> int:
+    return round(parse_time(text, now_ms / MILLI) * MILLI)
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,19}", text) or int(text) > ALWAYS_MS:
+        raise InputError(f"expected a whole number, not {text[:40]!r}")
+    return int(text)

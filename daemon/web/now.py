@@ -1,13 +1,48 @@
-"""The Now page."""
+"""The Now page, and the two parts of it that a browser keeps fresh."""
+
+from contextlib import suppress
+from datetime import datetime
 
 from flask import Blueprint, render_template
 
+from ...drivers.errors import StoreError
+from ...drivers.reading import MILLI
+from ..mqtt.discovery import PROBLEMS
+from ..store import charts
 from ..store.status import status
-from .context import config
+from .context import config, latest_ms, store
+from .history import SPANS_MS
+from .labelling import receipt
 
 routes = Blueprint("now", __name__)
 
 
 @routes.get("/")
 def page() -> str:
-    return render_template("error.html", title="Now", message=status(config())["source"])
+    stored = {}
+    with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
+        stored = {"chart": _last_day(), "receipt": receipt()}
+    return render_template("now.html", **_live(), **stored)
+
+
+@routes.get("/now/live")
+def live() -> str:
+    return render_template("now_live.html", **_live())
+
+
+@routes.get("/now/day")
+def day() -> str:
+    return render_template("now_day.html", chart=_last_day())
+
+
+def _live() -> dict[str, object]:
+    """This never has the daemon flush: each flush is a write to the SD card."""
+    found = status(config())
+    since_ms = found["since"] and datetime.fromisoformat(found["since"]).timestamp() * MILLI
+    return {"status": found, "since_ms": since_ms, "problem_names": PROBLEMS}
+
+
+def _last_day() -> charts.Chart:
+    with store() as db:
+        until_ms = latest_ms(db)
+        return charts.chart(db, max(until_ms - SPANS_MS["day"], 0), until_ms)

@@ -1,0 +1,99 @@
+"""Turns a chart's figures into SVG paths and axis marks. The template stretches them to any screen."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...drivers.files.zones import CLOCKS_CHANGE_EVERY_S, DAY_S, utc_offsets_s
+from ...drivers.reading import MILLI
+from ..store.blocks import Ints
+from ..store.charts import Chart, Floats, Shading
+
+SIZE = 2000  # paths are whole numbers on a square of this side
+MAX_TIME_MARKS = 5  # what fits on a phone
+MAX_VALUE_STEPS = 4
+TIME_STEPS_S = (10, 30, 60, 120, 300, 900, 1800, *(3600 * hours for hours in (1, 2, 3, 6, 12, 24, 48, 168, 336)))
+MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 360)
+MONDAY = datetime(2001, 1, 1)
+
+Mark = tuple[float, str]  # percent along the axis, and its text
+
+
+class Trace(NamedTuple):
+    line: str
+    band: str
+    marks: list[Mark]
+
+
+def trace(chart: Chart, values: Floats, least_range: float) -> Trace:
+    """`least_range` keeps a steady value's noise from filling the panel."""
+    low, high = float(values[0].min()), float(values[2].max())
+    margin = max((high - low) * 0.06, (least_range - high + low) / 2)
+    low, high = low - margin, high + margin
+    xs = _across(chart, chart.time_ms)
+    lows, means, highs = (np.column_stack([xs, ys]) for ys in np.rint((high - values) / (high - low) * SIZE))
+    pieces = [slice(*ends) for ends in pairwise([0, *chart.breaks.tolist(), len(xs)])]
+    line = "".join(f"{_path(means[piece])}h0" for piece in pieces)  # h0 makes a lone reading a dot
+    band = "".join(_path(np.concatenate([highs[piece], lows[piece][::-1]])) for piece in pieces if chart.column_ms)
+    power = 10 ** math.floor(math.log10((high - low) / MAX_VALUE_STEPS))
+    step = next(size * power for size in (1, 2, 5, 10, 20) if (high - low) / (size * power) <= MAX_VALUE_STEPS + 1)
+    marks = [number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return Trace(line, band, [(round((high - mark) / (high - low) * 100, 1), f"{mark:g}") for mark in marks])
+
+
+def areas(chart: Chart, shading: Shading) -> dict[str, str]:
+    """A path for each source: the battery's share rises from the bottom, and the grid's hangs from the top."""
+    xs = _across(chart, shading.bounds_ms).repeat(2)
+
+    def area(base: float, ends: Floats) -> str:
+        return _path(np.column_stack([xs, np.rint(np.concatenate([[base], ends.repeat(2), [base]]) * SIZE)]))
+
+    return {"battery": area(1, 1 - shading.battery), "grid": area(0, shading.grid)}
+
+
+def percent(chart: Chart, time_ms: float) -> float:
+    return round((time_ms - chart.since_ms) / (chart.until_ms - chart.since_ms) * 100, 2)
+
+
+def time_marks(chart: Chart) -> Iterator[Mark]:
+    for moment, text in _round_times(chart.since_ms / MILLI, (chart.until_ms - chart.since_ms) / MILLI):
+        if (place := percent(chart, moment.timestamp() * MILLI)) > 98:
+            return
+        if place >= 0:
+            yield place, text
+
+
+def offsets(chart: Chart) -> list[list[int]]:
+    """Pairs of a time and the UTC offset from then on, so that a browser anywhere can show the Pi's local time."""
+    first, last = (time_ms // MILLI // CLOCKS_CHANGE_EVERY_S for time_ms in (chart.since_ms, chart.until_ms))
+    times_s = np.arange(first, last + 1, (last - first) // SIZE + 1) * CLOCKS_CHANGE_EVERY_S
+    offsets_s = utc_offsets_s(times_s, None)
+    changes = np.append(True, np.diff(offsets_s) != 0)
+    pairs: list[list[int]] = (np.column_stack([times_s, offsets_s])[changes] * MILLI).tolist()
+    return pairs
+
+
+def _round_times(since_s: float, length_s: float) -> Iterator[tuple[datetime, str]]:
+    start = datetime.fromtimestamp(since_s)
+    if step_s := next((size_s for size_s in TIME_STEPS_S if length_s / size_s <= MAX_TIME_MARKS), None):
+        for number in count((start - MONDAY) // timedelta(seconds=step_s)):
+            moment = MONDAY + timedelta(seconds=number * step_s)
+            clock = f"{moment:%H:%M:%S}" if step_s < 60 else f"{moment:%H:%M}"
+            yield moment, f"{moment.day} {moment:%b}" if clock == "00:00" else clock
+    months = next(size for size in MONTH_STEPS if length_s / (size * 30 * DAY_S) <= MAX_TIME_MARKS)
+    for number in count((start.year * 12 + start.month - 1) // months * months, months):
+        moment = datetime(number // 12, number % 12 + 1, 1)
+        yield moment, f"{moment:%Y}" if moment.month == 1 else f"{moment:%b}"
+
+
+def _across(chart: Chart, times_ms: Ints) -> Floats:
+    xs: Floats = np.rint((times_ms - chart.since_ms) / (chart.until_ms - chart.since_ms) * SIZE)
+    return xs
+
+
+def _path(points: Floats) -> str:
+    return ("M" + "%d %d " * len(points)) % tuple(points.astype(np.int64).ravel().tolist())

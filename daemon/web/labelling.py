@@ -1,0 +1,102 @@
+"""The forms that make and undo labels, and the page that lists them."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import parse_qsl, urlencode
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ...drivers.errors import InputError
+from ...drivers.reading import State
+from ..store import answers, labels, questions, samples
+from ..store.database import ALWAYS_MS, Database
+from ..store.labels import Label
+from ..store.live import catch_up
+from .context import config, store, time_ms, whole_number
+
+routes = Blueprint("labels", __name__, url_prefix="/labels")
+
+ORIGIN = "web"
+PAGE = 30
+
+
+@routes.get("")
+def page() -> str:
+    with store() as db:
+        found = labels.latest(db, PAGE + 1, whole_number(request.args.get("below", str(ALWAYS_MS))))
+    shown = [label for label in found[:PAGE] if not label.undoes]
+    older = found[PAGE - 1].id if len(found) > PAGE else None
+    return render_template("labels.html", labels=shown, older=older, receipt=receipt())
+
+
+@routes.post("/now")
+def now() -> ResponseReturnValue:
+    return _record(lambda db, now_ms: answers.label_now(db, ORIGIN, _state(), now_ms, _note()))
+
+
+@routes.post("/stretch")
+def stretch() -> ResponseReturnValue:
+    start, end = _time_field("start"), _time_field("end")
+    if "zoom" in request.form:
+        return redirect(url_for("history.page", since=start, until=end), 303)
+
+    def label(db: Database, now_ms: int) -> Label:
+        ends_ms = time_ms(start, now_ms), time_ms(end, now_ms)
+        return answers.label_stretch(db, ORIGIN, _state(), *ends_ms, now_ms, _note(), "exact" not in request.form)
+
+    return _record(label)
+
+
+@routes.post("/answer")
+def answer() -> ResponseReturnValue:
+    kind, about, choice = (request.form.get(name, "") for name in ("kind", "about", "choice"))
+    when = _time_field("when") if choice == "moved" else None
+    return _record(lambda db, now_ms: questions.answer(db, ORIGIN, kind, whole_number(about), choice, now_ms, when))
+
+
+@routes.post("/<label_id>/undo")
+def undo(label_id: str) -> ResponseReturnValue:
+    return _record(lambda db, _: labels.undo(db, ORIGIN, whole_number(label_id)))
+
+
+@routes.post("/<label_id>/redo")
+def redo(label_id: str) -> ResponseReturnValue:
+    return _record(lambda db, _: labels.bring_back(db, ORIGIN, whole_number(label_id)))
+
+
+def receipt() -> Label | None:
+    """The label that was just made or undone, which `_record` names in the address."""
+    if "label" not in request.args:
+        return None
+    with store() as db:
+        return labels.get(db, whole_number(request.args["label"]))
+
+
+def _record(make: Callable[[Database, int], Label]) -> ResponseReturnValue:
+    """The daemon stores its latest samples first, and takes up the label after."""
+    now_ms = catch_up(config().data_dir)
+    with store() as db:
+        label = make(db, max(now_ms, (samples.extent(db) or (0, 0))[1]))  # a stopped simulation can be ahead of us
+    catch_up(config().data_dir)
+    path, _, query = request.form.get("back", "").partition("?")
+    if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):  # never to another site
+        path = url_for(".page")
+    return redirect(f"{path}?{urlencode(dict(parse_qsl(query), label=label.id))}", 303)
+
+
+def _time_field(name: str) -> str:
+    """A time picked on the chart comes with its offset, which matters on the night that the clocks go back."""
+    if not (text := request.form.get(f"{name}_picked") or request.form.get(name)):
+        raise InputError("a time is missing. Pick it on the chart, or fill in its field")
+    return text
+
+
+def _state() -> State:
+    if (word := request.form.get("state", "")) not in ("battery", "grid"):
+        raise InputError("`state` must be battery or grid")
+    return State[word.upper()]
+
+
+def _note() -> str:
+    return request.form.get("note", "").strip()

@@ -1,0 +1,45 @@
+"""Times and figures as the pages show them. Each function is a template filter."""
+
+from datetime import datetime
+
+from ...drivers.reading import MILLI, State
+from ..times import duration, iso
+
+
+def when(time_ms: float, after_ms: float | None = None) -> str:
+    """Without the day, if that is the day of `after_ms`."""
+    moment = datetime.fromtimestamp(time_ms / MILLI)
+    if after_ms is not None and datetime.fromtimestamp(after_ms / MILLI).date() == moment.date():
+        return f"{moment:%H:%M}"
+    year = "" if moment.year == datetime.now().year else f" {moment.year}"
+    return f"{moment:%a} {moment.day} {moment:%b}{year}, {moment:%H:%M}"
+
+
+def field(time_ms: float) -> str:
+    """The value of a datetime-local input."""
+    return datetime.fromtimestamp(time_ms / MILLI).isoformat(timespec="minutes")
+
+
+def stamp(time_ms: float) -> str:
+    """For a link."""
+    return iso(max(time_ms, 0) / MILLI)
+
+
+def lasting(length_ms: float) -> str:
+    return duration(max(length_ms, 0) / MILLI)
+
+
+def source(state: int) -> str:
+    return State(state).word
+
+
+def figure(value: float, digits: int | None = None) -> str:
+    return f"{value:,.{int(abs(value) < 99.95) if digits is None else digits}f}"
+
+
+def sentence(text: str) -> str:
+    """Messages are written to follow "Error:". A path or a quoted word keeps its case."""
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
+
+
+FILTERS = (when, field, stamp, lasting, source, figure, sentence)
