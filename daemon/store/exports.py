@@ -73,7 +73,7 @@ def _flips(db: Database, since_ms: int, until_ms: int, writer: Writer) -> Iterat
 
 def _labels(db: Database, since_ms: int, until_ms: int, writer: Writer) -> Iterator[bytes]:
     last_id = 0
-    while page := labels.after(db, last_id, PAGE):
+    while page := labels.after(db, last_id, PAGE, since_ms, until_ms):
         yield writer.records(record for label in page for record in _label_records(label, since_ms, until_ms))
         last_id = page[-1].id
 

@@ -89,9 +89,11 @@ def get(db: Database, label_id: int) -> Label:
     return found[0]
 
 
-def after(db: Database, label_id: int, limit: int) -> list[Label]:
-    """A page of the whole record, oldest first."""
-    return _select(db, "WHERE id > ? ORDER BY id LIMIT ?", label_id, limit)
+def after(db: Database, label_id: int, limit: int, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> list[Label]:
+    """A page of the labels that were made in a range or speak of it, oldest first."""
+    speaks = "EXISTS (SELECT 1 FROM stretches WHERE label_id = said.id AND +end_ms > ?3 AND start_ms < ?4)"
+    clause = f"WHERE id > ?1 AND (made_ms >= ?3 AND made_ms < ?4 OR {speaks}) ORDER BY id LIMIT ?2"
+    return _select(db, clause, label_id, limit, since_ms, until_ms)
 
 
 def latest(db: Database, limit: int, below_id: int = ALWAYS_MS) -> list[Label]:
