@@ -13,7 +13,7 @@ from .database import Database
 Floats = NDArray[np.float64]
 
 COLUMNS = 600
-MAX_SAMPLES = 100_000  # read one by one: a day at one a second
+MAX_SAMPLES = 120_000  # read one by one: a day at one a second, or three hours at ten
 MAX_SAMPLES_MS = 2 * 86_400_000
 MAX_SUMMARIES = 1100
 MAX_STRETCHES = 120  # more would be thinner than a phone's pixels
@@ -57,7 +57,8 @@ def chart(db: Database, since_ms: int, until_ms: int) -> Chart:
 
     def spread(lows: Ints, highs: Ints, sums: Ints) -> Floats:
         means = np.add.reduceat(sums, starts) / counts
-        return np.array([np.minimum.reduceat(lows, starts), means, np.maximum.reduceat(highs, starts)]) / MILLI
+        units: Floats = np.array([np.minimum.reduceat(lows, starts), means, np.maximum.reduceat(highs, starts)]) / MILLI
+        return units
 
     time_ms = np.clip((rows[0][starts] + np.maximum.reduceat(rows[0], starts) + row_ms) // 2, since_ms, until_ms)
     return Chart(

@@ -63,7 +63,7 @@ def time_marks(chart: Chart) -> Iterator[Mark]:
     for moment, text in _round_times(chart.since_ms / MILLI, (chart.until_ms - chart.since_ms) / MILLI):
         if (place := percent(chart, moment.timestamp() * MILLI)) > 98:
             return
-        if place >= 0:
+        if place >= 0 and datetime.fromtimestamp(moment.timestamp()) == moment:  # not an hour that the clocks skipped
             yield place, text
 
 

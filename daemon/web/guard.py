@@ -50,6 +50,8 @@ def login() -> ResponseReturnValue:
         return render_template("login.html")
     token, given = read_token(config().data_dir), request.form.get("token", "").strip()
     if not (auth.same(given, token) or auth.is_ticket(token, "link", given)):
+        if auth.is_ticket(token, "cookie", request.cookies.get(_cookie_name(), "")):  # an old link, bookmarked
+            return redirect(url_for("now.page"), 303)
         g.error = "That link has expired" if "." in given else "That is not the token"
         return render_template("login.html"), 401
     response = make_response(redirect(url_for("now.page"), 303))

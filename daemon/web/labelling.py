@@ -18,7 +18,7 @@ from .context import config, store, time_ms, whole_number
 routes = Blueprint("labels", __name__, url_prefix="/labels")
 
 ORIGIN = "web"
-PAGE = 30
+PAGE = 15
 
 
 @routes.get("")

@@ -15,14 +15,14 @@ routes = Blueprint("model", __name__, url_prefix="/model")
 
 
 class Retraining:
-    """The retrains that this page started, and what the last one said."""
+    """The retrains that this page started, and news of a retrain or rollback that has not been shown yet."""
 
     def __init__(self, config_path: Path) -> None:
         self.retrainer = Retrainer(config_path, self._done)
-        self.worked, self.said = True, ""
+        self.news: tuple[bool, str] | None = None
 
     def _done(self, worked: bool, said: str) -> None:
-        self.worked, self.said = worked, said
+        self.news = worked, said
 
 
 @routes.get("")
@@ -31,9 +31,10 @@ def page() -> str:
     running = retraining.retrainer.running or shelf.busy(data_dir)  # first, so that what follows is no older
     model, problem = shelf.in_use(data_dir)
     history = shelf.history(data_dir)
-    return render_template(
-        "model.html", model=model, problem=problem, history=history, running=running, retraining=retraining
-    )
+    news = None
+    if not running:
+        news, retraining.news = retraining.news, None
+    return render_template("model.html", model=model, problem=problem, history=history, running=running, news=news)
 
 
 @routes.post("/retrain")
@@ -48,7 +49,7 @@ def rollback() -> ResponseReturnValue:
     data_dir, retraining = config().data_dir, _retraining()
     if request.form.get("seen", type=int) not in (None, len(shelf.history(data_dir).promoted)):
         raise InputError("the model has changed since that page was shown")
-    retraining.worked, retraining.said = True, shelf.roll_back(data_dir)
+    retraining.news = True, shelf.roll_back(data_dir)
     catch_up(data_dir)
     return redirect(url_for(".page"), 303)
 

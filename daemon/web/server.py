@@ -4,7 +4,7 @@ import logging
 import signal
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from ...drivers.errors import ConfigError, PondpowerError
 from ..config import Config
@@ -22,7 +22,7 @@ def serve(config: Config, config_path: Path) -> None:
     read_token(config.data_dir)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a browser's requests always come in bursts
     try:
-        server = waitress.create_server(
+        server = create_server(
             create_app(config, config_path),
             listen=config.web.listen,
             threads=THREADS,

@@ -11,8 +11,12 @@ def when(time_ms: float, after_ms: float | None = None) -> str:
     moment = datetime.fromtimestamp(time_ms / MILLI)
     if after_ms is not None and datetime.fromtimestamp(after_ms / MILLI).date() == moment.date():
         return f"{moment:%H:%M}"
-    year = "" if moment.year == datetime.now().year else f" {moment.year}"
-    return f"{moment:%a} {moment.day} {moment:%b}{year}, {moment:%H:%M}"
+    return f"{day(time_ms)}, {moment:%H:%M}"
+
+
+def day(time_ms: float) -> str:
+    moment = datetime.fromtimestamp(time_ms / MILLI)
+    return f"{moment:%a} {moment.day} {moment:%b}" + ("" if moment.year == datetime.now().year else f" {moment.year}")
 
 
 def field(time_ms: float) -> str:
@@ -38,8 +42,8 @@ def figure(value: float, digits: int | None = None) -> str:
 
 
 def sentence(text: str) -> str:
-    """Messages are written to follow "Error:". A path or a quoted word keeps its case."""
+    """Messages are written to follow "Error:". On a page they stand alone."""
     return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
 
 
-FILTERS = (when, field, stamp, lasting, source, figure, sentence)
+FILTERS = (when, day, field, stamp, lasting, source, figure, sentence)
