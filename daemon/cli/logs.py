@@ -8,7 +8,7 @@ import click
 
 from ...drivers.errors import InputError
 from ..times import parse_time
-from .options import config_option, read_config
+from .options import as_owner_with, config_option, read_config
 from .reading_options import reading_options
 
 if TYPE_CHECKING:
@@ -52,9 +52,12 @@ def import_(file: Path, config_path: Path, reading: "ReadOptions") -> None:
 
     from ..store.imports import import_file
 
-    config = read_config(config_path)
-    with tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar:
-        done = import_file(config.data_dir, file, reading, config.sensor.measures, bar.update)
+    config = read_config(config_path, stay_root=True)
+    with (
+        as_owner_with(config, file) as readable,
+        tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar,
+    ):
+        done = import_file(config.data_dir, readable, reading, config.sensor.measures, bar.update)
     lines = [f"Added {done.added:,} readings and {done.flips:,} flips"]
     if done.already_stored:
         lines.append(f"Left out {done.already_stored:,} readings whose times are stored already")

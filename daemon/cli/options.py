@@ -2,6 +2,8 @@
 
 import os
 import pwd
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +39,7 @@ def read_config(path: Path, stay_root: bool = False) -> "Config":
 
 
 def become_owner(config: "Config") -> None:
-    if os.geteuid() != 0 or not config.data_dir.is_dir() or (owner := config.data_dir.stat()).st_uid == 0:
+    if not (owner := _other_owner(config)):
         return
     for broker in (config.mqtt, getattr(config.sensor, "broker", None)):
         if broker and broker.password_file and broker.password_file.exists():
@@ -46,3 +48,29 @@ def become_owner(config: "Config") -> None:
     os.setgroups(os.getgrouplist(names[0], owner.st_gid) if names else [])
     os.setgid(owner.st_gid)
     os.setuid(owner.st_uid)
+
+
+@contextmanager
+def as_owner_with(config: "Config", file: Path) -> Iterator[Path]:
+    """Become the owner, and yield the caller's file: a copy, if it is somewhere private such as a home folder."""
+    import shutil
+    import tempfile
+
+    if not _other_owner(config):
+        yield file
+        return
+    with file.open("rb") as original:
+        become_owner(config)
+        if os.access(file, os.R_OK) and file.is_file():
+            yield file
+            return
+        with tempfile.TemporaryDirectory(dir=config.data_dir) as folder:  # /tmp may be held in memory
+            with Path(folder, file.name).open("wb") as copy:
+                shutil.copyfileobj(original, copy)
+            yield Path(copy.name)
+
+
+def _other_owner(config: "Config") -> os.stat_result | None:
+    if os.geteuid() == 0 and config.data_dir.is_dir() and (owner := config.data_dir.stat()).st_uid != 0:
+        return owner
+    return None
