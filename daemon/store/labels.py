@@ -90,9 +90,9 @@ def get(db: Database, label_id: int) -> Label:
 
 
 def after(db: Database, label_id: int, limit: int, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> list[Label]:
-    """A page of the labels that were made in a range or speak of it, oldest first."""
-    speaks = "EXISTS (SELECT 1 FROM stretches WHERE label_id = said.id AND +end_ms > ?3 AND start_ms < ?4)"
-    clause = f"WHERE id > ?1 AND (made_ms >= ?3 AND made_ms < ?4 OR {speaks}) ORDER BY id LIMIT ?2"
+    """A page of the labels about a range, oldest first. One with no stretch counts by when it was made."""
+    speaks = "SELECT max(end_ms > ?3 AND start_ms < ?4) FROM stretches WHERE label_id = said.id"
+    clause = f"WHERE id > ?1 AND coalesce(({speaks}), made_ms >= ?3 AND made_ms < ?4) ORDER BY id LIMIT ?2"
     return _select(db, clause, label_id, limit, since_ms, until_ms)
 
 
