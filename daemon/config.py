@@ -1,6 +1,5 @@
 """The config file, checked."""
 
-import difflib
 import math
 import re
 import socket
@@ -153,6 +152,8 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
 
 def _explain(message: str, shape: Any, where: str) -> str:
     """Reword msgspec's message in the terms of the file, with the keys or values that would do."""
+    import difflib
+
     reason, _, path = message.partition(" - at `$")
     steps = re.findall(r"\.(\w+)", path)
     info: Any = msgspec.inspect.type_info(shape)

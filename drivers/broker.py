@@ -1,8 +1,12 @@
 """How to reach an MQTT broker. The daemon's publisher and the `mqtt` sensor share it."""
 
 import os
-from functools import cache
+import sys
+from functools import cache, partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
@@ -14,6 +18,7 @@ if TYPE_CHECKING:
 
 KEEPALIVE_S = 15  # a frozen broker is noticed within twice this
 MAX_RETRY_S = 5
+IDLE_S = 3.0  # paho's thread would wake every second, at a third of the daemon's CPU time
 CREDENTIAL = "mqtt-password"
 
 Topic = Annotated[str, Meta(pattern=r"^[^+#\x00]+\Z", max_length=512)]
@@ -50,6 +55,7 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
 
     def client(self, client_id: str = "") -> "Client":
         """A client that connects, and keeps reconnecting, once `loop_start` is called."""
+        _import_paho()
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
@@ -64,8 +70,19 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
                 client.tls_set(ca_certs=str(self.ca_file) if self.ca_file else None)
             except OSError as error:
                 raise ConfigError(f"`ca_file` {self.ca_file}: {error.strerror}") from error
+        client.loop_forever = partial(client.loop_forever, IDLE_S)  # type: ignore[method-assign]
         client.connect_async(*self.address, keepalive=KEEPALIVE_S)
         return client
+
+
+def _import_paho() -> None:
+    """paho imports `urllib.request`, which takes 2 MiB, but uses it only where PySocks is installed."""
+    if "urllib.request" not in sys.modules and not find_spec("socks"):
+        sys.modules["urllib.request"] = ModuleType("urllib.request")
+        try:
+            import_module("paho.mqtt.client")
+        finally:
+            del sys.modules["urllib.request"]
 
 
 @cache

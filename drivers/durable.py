@@ -1,7 +1,6 @@
 """Replace a file so that a power cut leaves the old one or the new one, whole."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,8 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path, mode: int = 0o644) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` if the block ends without an error."""
+    import tempfile  # late: with what it imports, it would cost the daemon a megabyte
+
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         scratch = Path(folder, path.name)
         scratch.touch(mode)

@@ -16,8 +16,8 @@ from .errors import SensorError
 from .sensor import Frame, SensorSettings
 
 LINKS = Path("/dev/serial")
-WAIT_S = 0.4  # for one read or write
-LISTEN_S = 0.6  # no new read starts after this, so listening takes a second at most
+WAIT_S = 1.2  # for one read or write: a device that sends once a second then wakes the process only once
+LISTEN_S = 0.6  # no new read starts after this, so listening takes under two seconds
 MAX_READ_BYTES = 4096
 MAX_LINE_BYTES = 512
 

@@ -15,7 +15,6 @@ from .sensor import Dropped, Frame, SensorSettings
 
 Fault = Literal["corrupt", "nan", "spike", "gap", "unplug"]
 
-FAULT_EVERY_READINGS = 500
 GAP_READINGS = 60
 MAX_BATCH = 500
 BATCH_S = 0.02  # sped up, readings come in batches, since a sleep for each would set the pace
@@ -29,6 +28,7 @@ class Settings(SensorSettings, kw_only=True, frozen=True):
     start: Annotated[float, Meta(ge=0, le=1e11)] | None = None  # Unix seconds; by default, now
     days: Annotated[float, Meta(gt=0)] | None = None  # by default, for ever
     faults: tuple[Fault, ...] = ()
+    fault_every: Annotated[int, Meta(ge=1)] = 500  # readings, on average
 
     own_clock: ClassVar[bool] = True
 
@@ -60,7 +60,7 @@ class SimulatedPond:
         if not readings:
             raise EOFError
         faults = self._settings.faults
-        if faults and self._random.random() < count / FAULT_EVERY_READINGS:
+        if faults and self._random.random() < count / self._settings.fault_every:
             return [*readings[:-1], *self._spoil(readings[-1], self._random.choice(faults))]
         return readings
 

@@ -59,10 +59,10 @@ class Broker:
 class Subscriber:
     """Hears `topic` from the moment it is made, and again after the broker restarts. It can publish too."""
 
-    def __init__(self, port, topic="#", prepare=lambda client: None):
+    def __init__(self, port, topic="#", prepare=lambda client: None, client_id=""):
         self.messages = []
         self.subscribed = 0
-        self.client = Client(CallbackAPIVersion.VERSION2)
+        self.client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=not client_id)
         self.client.reconnect_delay_set(0.05, 0.05)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self.client.on_subscribe = lambda *_: setattr(self, "subscribed", self.subscribed + 1)

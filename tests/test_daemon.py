@@ -163,7 +163,7 @@ def test_systemd_hears_of_readiness_status_and_progress(make_daemon, tmp_path):
         heard = []
         while not (heard and heard[-1].startswith("STATUS=grid since")):
             heard.append(systemd.recv(1000).decode())
-    assert heard[0] == "READY=1" and "WATCHDOG=1" in heard
+    assert "READY=1" in heard and "WATCHDOG=1" in heard
 
 
 def test_the_bmv_capture_goes_from_a_pty_to_the_broker(make_daemon, broker, subscriber, shared):

@@ -10,6 +10,7 @@ from pondpower.daemon.loop import backlog
 from pondpower.daemon.loop.alerts import Alerts
 from pondpower.daemon.loop.truth import Told, TruthTeller, read_truth
 from pondpower.daemon.store.blocks import Samples
+from pondpower.daemon.store.drafts import Chapter
 from pondpower.drivers.reading import Reading, State
 
 
@@ -52,14 +53,14 @@ def test_a_brief_silence_raises_nothing():
 
 def test_a_full_backlog_sheds_samples_before_flips():
     waiting = backlog.Backlog()
-    minute = backlog.Batch(Samples(np.zeros((5, 60), np.int64)), 1, 5000, True, {})
+    minute = backlog.Batch(Chapter(Samples(np.zeros((5, 60), np.int64)), 1, 5000, True, {}))
     for number in range(1, 5001):
         waiting.add(replace(minute, flip=number if number % 100 == 0 else None))
     assert waiting.weight <= backlog.MAX_WEIGHT and waiting.flips() == list(range(100, 5001, 100))
     with pytest.raises(OSError), waiting.taking():
         raise OSError
     with waiting.taking() as batches:
-        assert sum(len(batch.samples) for batch in batches) + waiting.samples_lost == 5000 * 60
+        assert sum(len(batch.chapter.samples) for batch in batches) + waiting.samples_lost == 5000 * 60
     assert not waiting.weight
 
 

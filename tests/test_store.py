@@ -8,9 +8,20 @@ from hypothesis import strategies as st
 from stores import HOUR_MS, START_S, at, fill
 
 from pondpower.daemon.config import Pump
-from pondpower.daemon.store import clock, counters, flips, labels, salvage, samples, summaries, thinning, timeline
+from pondpower.daemon.store import (
+    clock,
+    counters,
+    drafts,
+    flips,
+    labels,
+    salvage,
+    samples,
+    summaries,
+    thinning,
+    timeline,
+)
 from pondpower.daemon.store.blocks import Samples, pack, unpack
-from pondpower.daemon.store.database import ALWAYS_MS, FILE_NAME, connect, open_store, transaction
+from pondpower.daemon.store.database import ALWAYS_MS, DRAFT_NAMES, FILE_NAME, connect, open_store, transaction
 from pondpower.daemon.store.report import report
 from pondpower.drivers.errors import ConfigError, StoreError
 from pondpower.drivers.reading import State
@@ -174,3 +185,22 @@ def test_a_damaged_block_costs_only_its_own_samples(db):
 def test_flip_ids_never_go_back():
     ahead = flips.first_live_id(0) + 10**9
     assert len({flips.first_live_id(ahead) for _ in range(5)}) == 5 and flips.first_live_id(ahead) > ahead
+
+
+def test_the_longest_whole_draft_is_taken_in_once(tmp_path):
+    made = as_samples([(1000, 26000, -row, 1, 99) for row in range(300)])
+    with open_store(tmp_path) as db:
+        drafts.commit(db, drafts.Chapter(made[:100], 1, 5000, True, {"serial": "a"}))
+
+    def stored_after(*ends, torn=None):
+        for turn, end in enumerate(ends):
+            checkpoint = {"follows": "a", "serial": f"b{turn}"}
+            drafts.save(tmp_path, drafts.Chapter(made[100:end], 1, 5000, True, checkpoint), turn)
+        if torn:
+            (tmp_path / torn).write_bytes((tmp_path / torn).read_bytes()[:-9])
+        with open_store(tmp_path) as db:
+            return samples.read(db, 0, ALWAYS_MS).table
+
+    assert np.array_equal(stored_after(300, 200, 150, 250, torn=DRAFT_NAMES[1]), made[:150].table)
+    assert np.array_equal(stored_after(200), made[:150].table)  # it no longer follows what is stored
+    assert not list(tmp_path.glob("*draft*"))

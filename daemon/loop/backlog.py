@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..store.blocks import Samples
 from ..store.clock import Correction
+from ..store.drafts import Chapter
 from ..store.flips import Flip
 from .truth import Told
 
@@ -20,18 +20,14 @@ BATCH_WEIGHT = 50
 class Batch:
     """Written in one transaction, so the checkpoint always agrees with the flip log."""
 
-    samples: Samples
-    run: int
-    gap_ms: int
-    clock_set: bool
-    checkpoint: dict[str, Any]
+    chapter: Chapter
     flip: Flip | None = None
     told: list[Told] = field(default_factory=list)
     correction: Correction | None = None  # applies to this batch and earlier ones
 
     @property
     def weight(self) -> int:
-        return len(self.samples) + BATCH_WEIGHT
+        return len(self.chapter.samples) + BATCH_WEIGHT
 
 
 class Backlog:
@@ -68,11 +64,11 @@ class Backlog:
 
     def _shed(self) -> None:
         """The oldest samples go first; a flip goes only when nothing else is left."""
-        batch = next((batch for batch in self._batches if len(batch.samples)), self._batches[0])
-        had_samples = len(batch.samples)
+        batch = next((batch for batch in self._batches if len(batch.chapter.samples)), self._batches[0])
+        had_samples = len(batch.chapter.samples)
         self.samples_lost += had_samples
         self.weight -= had_samples
-        batch.samples = Samples.join([])
+        batch.chapter = batch.chapter._replace(samples=Samples.join([]))
         if not (had_samples and (batch.flip or batch.told or batch.correction)):
             self._batches.remove(batch)
             self.weight -= BATCH_WEIGHT

@@ -6,18 +6,19 @@ import queue
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 from ...drivers.errors import ConfigError
 from ..config import Config
 from ..mqtt.link import Link
-from ..store import clock, counters, flips, labels, salvage, samples
+from ..store import clock, drafts, flips, labels, salvage
 from ..store.blocks import Samples
 from ..store.database import FILE_NAME, Database, connect, read_note, transaction, write_note
-from ..store.status import CHECKPOINT
+from ..store.drafts import CHECKPOINT, Chapter
 from .backlog import Backlog, Batch
 from .outbox import Outbox
 from .survey import Survey, energy, survey
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 BUSY_S = 1.0  # a long import holds the database; flips then go out from memory
 RETRY_S = 5.0
-SURVEY_S = 300.0
+SURVEY_S = 600.0  # at the latest; one follows each commit
 MAX_ERRANDS = 20
 FAREWELL_S = 5.0
 
@@ -42,7 +43,9 @@ class Recorder:
         self._config, self._link, self._after_survey = config, link, after_survey
         self._db: Database | None = None
         self._labels_before = 0
-        self._newest: Batch | None = None
+        self._newest: Chapter | None = None
+        self._drafts: deque[Chapter] = deque(maxlen=1)
+        self._draft_turns = count()
         self._errands: queue.Queue[Errand] = queue.Queue(MAX_ERRANDS)
         self._wake = threading.Event()
         self._outbox = Outbox(link, self._wake.set) if link else None
@@ -56,6 +59,8 @@ class Recorder:
         for _ in range(2):  # again, after a damaged file is set aside
             try:
                 db = self._open()
+                with suppress(OSError, sqlite3.OperationalError):  # a full disk can still be read
+                    drafts.take_in(db, self._config.data_dir)
                 recalled = read_note(db, CHECKPOINT) or {}, flips.highest_live_id(db)
                 self._labels_before = labels.highest_id(db)
                 break
@@ -66,6 +71,10 @@ class Recorder:
 
     def submit(self, batch: Batch) -> None:
         self.backlog.add(batch)
+        self._wake.set()
+
+    def draft(self, chapter: Chapter) -> None:
+        self._drafts.append(chapter)
         self._wake.set()
 
     def send_on(self, errand: Errand) -> bool:
@@ -95,6 +104,8 @@ class Recorder:
             self._wake.wait(1 if unfinished else SURVEY_S)
         if self._db:
             self._db.close()
+            if not self.failure:
+                drafts.discard(self._config.data_dir)
 
     def _turn(self) -> None:
         errands = [self._errands.get() for _ in range(self._errands.qsize())]
@@ -108,6 +119,8 @@ class Recorder:
                 stored = flips.outbox(self._db, outbox.wanted) if self._db else []
             outbox.send(stored + (self.backlog.flips() if self.failure else []))
             outbox.busy |= bool(outbox.acked and not self.failure)
+        if self._drafts and not self.failure:
+            self._guarded(lambda: drafts.save(self._config.data_dir, self._drafts.pop(), next(self._draft_turns)))
         for errand in errands:
             self._guarded(lambda: errand(None if self.failure else self._db))  # noqa: B023
         if errands or time.monotonic() >= self._survey_s:
@@ -119,31 +132,31 @@ class Recorder:
 
     def _write(self) -> None:
         acked = self._outbox.acked if self._outbox else set()
-        if not (self.backlog.weight or acked):
+        if not (self.backlog.weight or acked or self.failure):
             return
         db = self._open()
         with self.backlog.taking() as batches, transaction(db):
-            for (run, gap_ms, clock_set), group in groupby(batches, lambda b: (b.run, b.gap_ms, b.clock_set)):
-                self._write_alike(db, list(group), run, gap_ms, clock_set)
+            for _, alike in groupby(batches, lambda batch: batch.chapter[1:4]):
+                self._write_alike(db, list(alike))
             flips.mark_sent(db, acked)
+            if self.failure:
+                write_note(db, "resumed", time.time())  # only a write can show that writing works
         acked.clear()
-        if self.failure or not self._newest or any(batch.flip for batch in batches):
+        if batches:
             self._survey_s = min(self._survey_s, self._surveyed_s + 1)
-        self._newest = next((batch for batch in reversed(batches) if len(batch.samples)), self._newest)
+        self._newest = next((b.chapter for b in reversed(batches) if len(b.chapter.samples)), self._newest)
         if self.failure:
             log.info("The store works again")
             self.failure = None
 
-    def _write_alike(self, db: Database, batches: list[Batch], run: int, gap_ms: int, clock_set: bool) -> None:
-        added = samples.add(db, Samples.join(batch.samples for batch in batches), run, gap_ms, clock_set)
-        counters.count_battery(db, added, gap_ms)
+    def _write_alike(self, db: Database, batches: list[Batch]) -> None:
+        drafts.commit(db, batches[-1].chapter._replace(samples=Samples.join(b.chapter.samples for b in batches)))
         flips.add(db, [batch.flip for batch in batches if batch.flip], unsent=self._link is not None)
         for batch in batches:
             for told in batch.told:
                 store_told(db, told)
             if batch.correction:
                 clock.correct(db, batch.correction, self._labels_before)
-        write_note(db, CHECKPOINT, batches[-1].checkpoint)
 
     def _look_around(self) -> None:
         db = self._open()

@@ -1,6 +1,7 @@
 """The loop: read, detect, publish, and hand over for storing."""
 
 import logging
+import os
 import threading
 import time
 from typing import Any
@@ -12,6 +13,7 @@ from ..config import Config
 from ..store import flips
 from ..store.blocks import Samples
 from ..store.clock import Correction
+from ..store.drafts import Chapter
 from ..store.flips import Flip
 from ..times import iso
 from .alerts import Alerts
@@ -24,7 +26,8 @@ from .wallclock import WallClock
 
 log = logging.getLogger(__name__)
 
-COMMIT_S = 55.0  # with the write itself, a power cut costs under a minute of samples
+SAVE_S = 58.0  # with the write itself, a power cut costs under a minute of samples
+COMMIT_S = 1800.0
 MAX_ROWS = 5000
 CHECK_S = 10.0
 FIRST_READING_S = 3.0  # a healthy restart does not say `unknown` first
@@ -46,7 +49,8 @@ class Loop:
         self._truth = TruthTeller(config.truth.fresh_s) if config.truth else None
         self._lock = threading.RLock()
         self._rows: list[tuple[float, ...]] = []
-        self._last_s = self._commit_s = self._check_s = float("-inf")
+        self._serial = checkpoint.get("serial")
+        self._last_s = self._save_s = self._commit_s = self._check_s = float("-inf")
         self._started_s = time.monotonic()
 
     def run(self) -> None:
@@ -61,8 +65,8 @@ class Loop:
                     self.tracker.state = State.UNKNOWN
                     self._voice.source(State.UNKNOWN)
                 now_s = self.sampler.now()
-                if self._rows and (now_s >= self._commit_s or len(self._rows) >= MAX_ROWS):
-                    self._hand_over()
+                if self._rows and (now_s >= self._save_s or len(self._rows) >= MAX_ROWS):
+                    self._save(now_s)
                 if self._voice.heartbeat_due() or now_s >= self._check_s:
                     self.check()
             # A recording can wait for the disk, where a device cannot.
@@ -143,12 +147,26 @@ class Loop:
     ) -> None:
         told = self._truth.take(round(self.clock.now() * MILLI), everything) if self._truth else []
         if self._rows or told or correction:
-            rows, self._rows = self._rows, []
-            taken = Samples.of(*zip(*rows, strict=True)) if rows else Samples.join([])
-            checkpoint = self.tracker.checkpoint() | self.alerts.checkpoint()
-            run, gap_ms = self.clock.run, round(self.sampler.silence_s) * MILLI
-            self._recorder.submit(Batch(taken, run, gap_ms, self.clock.is_set, checkpoint, flip, told, correction))
-            self._commit_s = self.sampler.now() + COMMIT_S
+            chapter = self._chapter()
+            self._recorder.submit(Batch(chapter, flip, told, correction))
+            self._rows, self._serial = [], chapter.checkpoint["serial"]
+            now_s = self.sampler.now()
+            # Just before each hour and half hour, so that Home Assistant books the energy in the right hour.
+            into_s = (self.clock.now() + 2 * SAVE_S) % COMMIT_S
+            self._save_s, self._commit_s = now_s + SAVE_S, now_s + COMMIT_S - into_s
+
+    def _save(self, now_s: float) -> None:
+        if now_s >= self._commit_s or len(self._rows) >= MAX_ROWS or self._recorder.failure or self.sampler.silent:
+            self._hand_over()
+        else:
+            self._recorder.draft(self._chapter())
+            self._save_s = now_s + SAVE_S
+
+    def _chapter(self) -> Chapter:
+        taken = Samples.of(*zip(*self._rows, strict=True)) if self._rows else Samples.join([])
+        place = {"follows": self._serial, "serial": os.urandom(4).hex()}
+        checkpoint = self.tracker.checkpoint() | self.alerts.checkpoint() | place
+        return Chapter(taken, self.clock.run, round(self.sampler.silence_s) * MILLI, self.clock.is_set, checkpoint)
 
     def _follow_clock(self) -> None:
         self._hand_over(everything=True)

@@ -30,6 +30,7 @@ class Service:
         self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
         self._recorder = Recorder(config, self._link, self._catch_up)
         self._loop: Loop | None = None
+        self._shelf_change = shelf.last_change(config.data_dir)
         self._listening, self._reachable = threading.Lock(), False
 
     def run(self) -> None:
@@ -83,7 +84,10 @@ class Service:
     def _catch_up(self) -> None:
         """On the recorder's thread: take up a new model, and pass on what the store says."""
         if loop := self._loop:
-            loop.use(*shelf.in_use(self._config.data_dir))
+            change = shelf.last_change(self._config.data_dir)
+            if change != self._shelf_change or loop.model_problem:
+                self._shelf_change = change
+                loop.use(*shelf.in_use(self._config.data_dir))
             loop.check()
             self._listen(loop)
 

@@ -1,6 +1,6 @@
 """What the daemon looks up in the store now and then, off the sampling thread."""
 
-import shutil
+import os
 from dataclasses import dataclass
 
 from ...drivers.reading import State
@@ -22,7 +22,8 @@ class Survey:
 
 def survey(db: Database, config: Config, before: Survey) -> Survey:
     thinned = thinning.thin(db, config.storage.max_mb * 1e6)
-    free_mb = shutil.disk_usage(config.data_dir).free / 1e6
+    disk = os.statvfs(config.data_dir)
+    free_mb = disk.f_bavail * disk.f_frsize / 1e6
     storage = None
     if damaged := salvage.damaged_folders(config.data_dir):
         storage = f"a damaged database was set aside in {damaged[-1]}. Move it away to clear this"

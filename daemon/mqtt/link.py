@@ -1,21 +1,25 @@
 """The connection to the broker. No call here waits for the network."""
 
+from __future__ import annotations
+
 import json
 import logging
 import os
+import socket
 import ssl
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
-
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.reasoncodes import ReasonCode
+from typing import TYPE_CHECKING, Any
 
 from ...drivers.broker import BrokerSettings
 from .topics import OFFLINE, ONLINE, Topics
+
+if TYPE_CHECKING:
+    from paho.mqtt.client import Client, MQTTMessage
+    from paho.mqtt.reasoncodes import ReasonCode
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +28,11 @@ REFUSED_LOGIN = ("Bad user name or password", "Not authorized")
 GOODBYE_S = 3.0
 
 Listener = Callable[[bytes, bool], object]  # the payload, and whether it was retained
+
+
+def _send_at_once(_client: Client, _data: Any, line: Any) -> None:
+    """A flip is three small messages, and TCP would hold the later ones back for the broker's acknowledgement."""
+    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 class Link:
@@ -43,6 +52,7 @@ class Link:
         # One id for the life of the process: a reconnect then ends the dead connection, and its will, first.
         self._client = client = settings.client(f"pondpower-{os.urandom(6).hex()}")
         client.will_set(topics.availability, OFFLINE, qos=1, retain=True)
+        client.on_socket_open = _send_at_once
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect

@@ -3,15 +3,17 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ...drivers.errors import ConfigError, StoreError
+from .live import is_held
 
 Database = sqlite3.Connection
 
 FILE_NAME = "pondpower.db"
+DRAFT_NAMES = (f"{FILE_NAME}-draft0", f"{FILE_NAME}-draft1")
 FORMAT = 1
 PAGE_BYTES = 1024  # a commit rewrites whole pages, so small ones spare the SD card
 BUSY_S = 30.0
@@ -40,6 +42,11 @@ def open_store(data_dir: Path) -> Iterator[Database]:
     make_data_dir(data_dir)
     try:
         with closing(connect(data_dir / FILE_NAME)) as db:
+            if any((data_dir / name).exists() for name in DRAFT_NAMES) and not is_held(data_dir):
+                from .drafts import take_in  # which is built on this module
+
+                with suppress(OSError, sqlite3.OperationalError):  # on a full disk they wait
+                    take_in(db, data_dir)
             yield db
     except sqlite3.Error as error:
         raise StoreError(f"{data_dir / FILE_NAME}: {error}") from error

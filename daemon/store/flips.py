@@ -1,6 +1,6 @@
 """The flip log, which is also the MQTT outbox."""
 
-import random
+import os
 import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -93,7 +93,7 @@ def first_live_id(highest: int) -> int:
     A clock that is behind tells nothing, and then a long random jump keeps clear of ids that a restore forgot.
     """
     now_ms, floor = round(time.time() * MILLI), max(highest, FIRST_LIVE_ID)
-    return now_ms if now_ms > floor else floor + random.SystemRandom().randrange(1, 2**32)
+    return now_ms if now_ms > floor else floor + 1 + int.from_bytes(os.urandom(4))
 
 
 def _select(db: Database, clause: str, *values: int) -> list[Flip]:

@@ -1,7 +1,7 @@
 """What happens to a damaged database: it is set aside, and what can still be read is copied out."""
 
+import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -19,7 +19,8 @@ def is_damage(error: BaseException) -> bool:
 
 def set_aside(data_dir: Path, why: str) -> Path:
     """Move the database and its log into a new folder of their own."""
-    folder = Path(tempfile.mkdtemp(prefix=f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-", dir=data_dir))
+    folder = data_dir / f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    folder.mkdir()
     for path in sorted(data_dir.glob(f"{FILE_NAME}*"), reverse=True):
         path.rename(folder / path.name)
     return folder

@@ -65,6 +65,15 @@ def history(data_dir: Path) -> History:
         raise ModelError(f"{path} cannot be read ({error}). Restore a backup, or remove it and retrain") from error
 
 
+def last_change(data_dir: Path) -> int:
+    """A number that changes with the history."""
+    try:
+        found = (data_dir / FOLDER / HISTORY).stat()
+    except OSError:
+        return 0
+    return found.st_mtime_ns + found.st_ino
+
+
 def model_path(data_dir: Path, model_id: str) -> Path:
     return data_dir / FOLDER / f"{model_id}.model"
 

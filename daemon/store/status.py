@@ -4,9 +4,8 @@ from ...drivers.errors import StoreError
 from ..config import Config
 from . import flips, review, thinning
 from .database import open_store, read_note
+from .drafts import CHECKPOINT
 from .live import Status, ask_daemon, is_held
-
-CHECKPOINT = "checkpoint"
 
 
 def status(config: Config) -> Status:
