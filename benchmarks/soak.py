@@ -70,6 +70,7 @@ def main(folder, interval_s, days=365):
         {key: last[key] for key in ("samples", "dropped", "samples_lost")},
     )
     print("Most MiB resident, by quarter:", [max(sizes[part]) for part in quarters])
+    print("Least MiB resident, by quarter:", [min(sizes[part]) for part in quarters])
     print("Most file handles, by quarter:", [max(handles[part]) for part in quarters])
     print(f"{len(logged)} flips logged, {len(flips_heard(subscriber))} heard")
     assert all(later == earlier + 1 for earlier, later in pairwise(logged)), "a flip is missing from the log"

@@ -47,6 +47,13 @@ def parse_time(text: str, now_s: float | None = None, after_s: float | None = No
     return found
 
 
+def parse_range(since: str | None, until: str | None, now_s: float | None = None) -> tuple[float | None, float | None]:
+    since_s, until_s = (parse_time(text, now_s) if text else None for text in (since, until))
+    if since_s is not None and until_s is not None and until_s <= since_s:
+        raise InputError("`until` must be later than `since`")
+    return since_s, until_s
+
+
 def _read(words: str, now_s: float, after_s: float | None) -> float:
     if words == "now":
         return now_s

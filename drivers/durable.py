@@ -9,14 +9,17 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path, mode: int = 0o644) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` if the block ends without an error."""
-    import tempfile  # late: with what it imports, it would cost the daemon a megabyte
-
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        scratch = Path(folder, path.name)
-        scratch.touch(mode)
+    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        scratch.touch(mode, exist_ok=False)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    try:
         yield scratch
         _sync(scratch)
         scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
     _sync(path.parent)
 
 

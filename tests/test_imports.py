@@ -126,9 +126,9 @@ def test_a_disk_that_fills_at_the_last_step_changes_nothing(load, data_dir, monk
 
 
 def test_one_import_at_a_time_and_a_crash_leaves_nothing_behind(load, data_dir):
-    folder = data_dir / imports.FOLDER
-    folder.mkdir(parents=True)
-    (folder / FILE_NAME).write_text("half written")
+    folder = data_dir / ".import"
+    (folder / "files").mkdir(parents=True)
+    (folder / "files" / FILE_NAME).write_text("half written")
     with sole_use(folder, ""), pytest.raises(PondpowerError, match="another import is running"):
         load()
     assert load().added == 3000 and not folder.exists()

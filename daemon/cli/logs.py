@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...drivers.errors import InputError
-from ..times import parse_time
+from ..times import parse_range
 from .options import as_owner_with, config_option, read_config
 from .reading_options import reading_options
 
@@ -31,9 +30,7 @@ def export(what: "Log", config_path: Path, since: str | None, until: str | None,
     from ..store import exports
 
     data_dir = read_config(config_path).data_dir
-    since_s, until_s = (None if text is None else parse_time(text) for text in (since, until))
-    if since_s is not None and until_s is not None and until_s <= since_s:
-        raise InputError("--until must be later than --since")
+    since_s, until_s = parse_range(since, until)
     sys.stdout.buffer.writelines(exports.export(data_dir, what, since_s, until_s, format_))
     sys.stdout.buffer.flush()
 

@@ -54,7 +54,8 @@ def become_owner(config: "Config") -> None:
 def as_owner_with(config: "Config", file: Path) -> Iterator[Path]:
     """Become the owner, and yield the caller's file: a copy, if it is somewhere private such as a home folder."""
     import shutil
-    import tempfile
+
+    from ..store.scratch import scratch_folder
 
     if not _other_owner(config):
         yield file
@@ -64,8 +65,8 @@ def as_owner_with(config: "Config", file: Path) -> Iterator[Path]:
         if os.access(file, os.R_OK) and file.is_file():
             yield file
             return
-        with tempfile.TemporaryDirectory(dir=config.data_dir) as folder:  # /tmp may be held in memory
-            with Path(folder, file.name).open("wb") as copy:
+        with scratch_folder(config.data_dir, "copy") as folder:
+            with (folder / file.name).open("wb") as copy:
                 shutil.copyfileobj(original, copy)
             yield Path(copy.name)
 

@@ -22,14 +22,11 @@ def report(config_path: Path, since: str | None, until: str | None, as_json: boo
     from ..store import report as store
     from ..store.database import ALWAYS_MS, open_store
     from ..store.live import catch_up
-    from ..times import parse_time
+    from ..times import parse_range
 
     config = read_config(config_path)
-    now_s = catch_up(config.data_dir) / 1000
-    since_ms = round(parse_time(since, now_s) * 1000) if since else 0
-    until_ms = round(parse_time(until, now_s) * 1000) if until else ALWAYS_MS
-    if until_ms <= since_ms:
-        raise click.UsageError("--until must be after --since")
+    since_s, until_s = parse_range(since, until, catch_up(config.data_dir) / 1000)
+    since_ms, until_ms = round((since_s or 0) * 1000), ALWAYS_MS if until_s is None else round(until_s * 1000)
     with open_store(config.data_dir) as db:
         found = store.report(db, config.pump, since_ms, until_ms)
     if as_json:

@@ -1,6 +1,7 @@
 """`run`, `status` and `forget`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -18,7 +19,10 @@ def run(config_path: Path) -> None:
     """
     config = read_config(config_path)
     from ..loop.service import Service
+    from ..web.token import read_token
 
+    with suppress(PondpowerError):  # the page reports it; sampling needs no token
+        read_token(config.data_dir)
     Service(config, config_path.absolute()).run()
 
 

@@ -123,6 +123,7 @@ class Loop:
                 "samples": self.samples,
                 "dropped": self.sampler.dropped,
                 "samples_lost": self._recorder.backlog.samples_lost,
+                "uncommitted_s": round(self._rows[-1][0] - self._rows[0][0]) if self._rows else 0,
                 "problems": dict(self.alerts.problems),
             }
 

@@ -3,7 +3,6 @@
 import re
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 import zlib
 from contextlib import closing
@@ -15,6 +14,7 @@ from ...drivers.errors import InputError, ModelError
 from . import counters, flips, salvage, shelf
 from .database import FILE_NAME, connect, make_data_dir, open_store, transaction, write_note
 from .live import ask_daemon, sole_use
+from .scratch import scratch_folder
 
 MARK = b"pondpower backup 1"
 _MEMBER = re.compile(rf"{FILE_NAME}|{shelf.FOLDER}/({shelf.HISTORY}|\w+\.model)")
@@ -24,10 +24,10 @@ def back_up(data_dir: Path, out: IO[bytes]) -> None:
     ask_daemon(data_dir, flush=True)
     with (
         open_store(data_dir) as db,
-        tempfile.TemporaryDirectory(prefix=".backup.", dir=data_dir) as scratch,  # /tmp may be in memory
+        scratch_folder(data_dir, "backup") as scratch,
         zipfile.ZipFile(out, "w", strict_timestamps=False) as archive,
     ):
-        snapshot = Path(scratch, FILE_NAME)
+        snapshot = scratch / FILE_NAME
         with closing(sqlite3.connect(snapshot)) as copy:
             copy.execute("PRAGMA synchronous = OFF")
             db.backup(copy)
@@ -44,9 +44,8 @@ def restore(data_dir: Path, source: IO[bytes]) -> Path | None:
     make_data_dir(data_dir)
     with (
         sole_use(data_dir, "the daemon is running. Stop it first: sudo systemctl stop pondpower"),
-        tempfile.TemporaryDirectory(prefix=".restore.", dir=data_dir) as name,
+        scratch_folder(data_dir, "restore") as staged,
     ):
-        staged = Path(name)
         try:
             _unpack(source, staged)
             _prepare(staged, _highest_flip_id(data_dir))

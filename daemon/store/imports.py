@@ -4,10 +4,8 @@ The slow work goes into a scratch database, which is then copied over in one tra
 cut changes nothing, and a running daemon waits only for the copy.
 """
 
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -26,11 +24,11 @@ from ..times import spoken
 from . import flips, labels, samples, shelf, summaries
 from .blocks import Ints, Samples, edges
 from .clock import clock_is_set
-from .database import FILE_NAME, Database, make_data_dir, open_store, transaction
-from .live import ask_daemon, sole_use
+from .database import FILE_NAME, Database, open_store, transaction
+from .live import ask_daemon
+from .scratch import scratch_folder
 from .timeline import Timeline, labelled
 
-FOLDER = "importing"
 EARLIEST_S = 946_684_800  # 2000: anything earlier is a logger's uptime, or a clock that was never set
 DAY_MS = summaries.WIDTHS_MS[-1]
 
@@ -51,7 +49,7 @@ def import_file(
     data_dir: Path, path: Path, options: ReadOptions, measures: Measures, progress: Callable[[int], object] = int
 ) -> Imported:
     """`progress` is told how many more readings are done."""
-    with _scratch_folder(data_dir) as folder:
+    with scratch_folder(data_dir, "import") as folder:
         days = stream_recording(path, options, folder)
         first = next(days)
         if not first.timed:
@@ -187,18 +185,3 @@ def _with_next_time(days: Iterable[Recording]) -> Iterator[tuple[Recording, floa
     for day, following in pairwise(chain(days, [None])):
         if day:
             yield day, following.times[0] if following else 0.0
-
-
-@contextmanager
-def _scratch_folder(data_dir: Path) -> Iterator[Path]:
-    """In `data_dir`, because /tmp may be held in memory."""
-    make_data_dir(data_dir)
-    folder = data_dir / FOLDER
-    folder.mkdir(exist_ok=True)
-    with sole_use(folder, "another import is running. Try again when it has finished"):
-        for left_by_a_crash in folder.iterdir():
-            left_by_a_crash.unlink()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder)

@@ -21,6 +21,7 @@ def status(config: Config) -> Status:
         "samples": 0,
         "dropped": 0,
         "samples_lost": 0,
+        "uncommitted_s": 0,
         "problems": {},
     }
     stored: Status = dict.fromkeys(("last_flip", "flips_unsent", "awaiting_review", "database_bytes"))

@@ -9,7 +9,7 @@ from ..store import exports
 from ..store.live import ask_daemon
 from ..store.status import status as read_status
 from ..tabular import Format
-from ..times import parse_time
+from ..times import parse_range
 from .context import config
 from .metrics import exposition
 
@@ -23,9 +23,7 @@ def log(what: exports.Log, format: Format) -> Response:
     if unknown := request.args.keys() - {"since", "until"}:
         raise InputError(f"unknown parameter {min(unknown)[:40]!r}. Use `since` and `until`")
     now_s = (ask_daemon(config().data_dir) or {}).get("now")
-    since_s, until_s = (parse_time(text, now_s) if text else None for text in map(request.args.get, ("since", "until")))
-    if since_s is not None and until_s is not None and until_s <= since_s:
-        raise InputError("`until` must be later than `since`")
+    since_s, until_s = parse_range(request.args.get("since"), request.args.get("until"), now_s)
     pieces = exports.export(config().data_dir, what, since_s, until_s, format)
     first = [next(pieces), next(pieces, b"")]  # a store that cannot be read fails here, while the status can say so
     disposition = f'attachment; filename="{config().name}-{what}.{format}"'

@@ -14,6 +14,8 @@ from ..store.database import ALWAYS_MS, Database, open_store
 from ..store.live import ask_daemon
 from ..times import parse_time
 
+STALE_S = 60  # how far a page may trail the daemon; to catch up costs the SD card a write
+
 
 def config() -> Config:
     found: Config = current_app.config["POND"]
@@ -22,6 +24,8 @@ def config() -> Config:
 
 def store() -> AbstractContextManager[Database]:
     """Opened for each request, so that a restored or salvaged database is seen at once."""
+    if (ask_daemon(config().data_dir) or {}).get("uncommitted_s", 0) > STALE_S:
+        ask_daemon(config().data_dir, flush=True)
     return open_store(config().data_dir)
 
 

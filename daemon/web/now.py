@@ -21,7 +21,7 @@ routes = Blueprint("now", __name__)
 def page() -> str:
     stored = {}
     with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
-        stored = {"chart": _last_day(), "receipt": receipt()}
+        stored = {**_last_day(), "receipt": receipt()}
     return render_template("now.html", **_live(), **stored)
 
 
@@ -32,7 +32,7 @@ def live() -> str:
 
 @routes.get("/now/day")
 def day() -> str:
-    return render_template("now_day.html", chart=_last_day())
+    return render_template("now_day.html", **_last_day())
 
 
 def _live() -> dict[str, object]:
@@ -42,7 +42,9 @@ def _live() -> dict[str, object]:
     return {"status": found, "since_ms": since_ms, "problem_names": PROBLEMS}
 
 
-def _last_day() -> charts.Chart:
+def _last_day() -> dict[str, object]:
+    """A page left open redraws this only every ten minutes, unless time is sped up, since it has the daemon flush."""
     with store() as db:
         until_ms = latest_ms(db)
-        return charts.chart(db, max(until_ms - SPANS_MS["day"], 0), until_ms)
+        chart = charts.chart(db, max(until_ms - SPANS_MS["day"], 0), until_ms)
+    return {"chart": chart, "simulated": config().sensor.own_clock}
