@@ -19,6 +19,7 @@ test-system: .venv/has-dev
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	if command -v shellcheck > /dev/null; then shellcheck -x .ci/run deploy/*.sh tests/system/rigs/*.sh; fi
 	$(BIN)/lint-imports --no-cache
 	link=$$(mktemp -d) && ln -s "$(CURDIR)" $$link/pondpower && cd $$link && \
 	  $(BIN)/mypy --config-file pondpower/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \

@@ -67,13 +67,14 @@ build() {
   chmod -R u=rwX,go=rX "$release"
   install -m 644 "$SOURCE"/deploy/*.{service,timer} "$release/units"
   install -m 755 "$SOURCE/deploy/install.sh" "$release"
-  /usr/bin/python3 -m venv --system-site-packages "$release"
+  /usr/bin/python3 -I -m venv --system-site-packages "$release"
   # The service cannot write bytecode later, and without it every start is slow.
   "$release/bin/pip" install --quiet --compile --no-cache-dir --disable-pip-version-check --no-warn-conflicts \
-    "$release/source[i2c,systemd]" || fail "pip could not install pondpower"
+    --prefer-binary "$release/source[i2c,systemd]" || fail "pip could not install pondpower"
   rm -r "$release/source"
-  # The list of commands imports each of them.
-  "$release/bin/pondpower" --help > /dev/null || fail "the new version does not run"
+  # A slow Pi may still be importing when `steady` is satisfied.
+  "$release/bin/python" -I -c 'import pondpower.daemon.loop.service, pondpower.daemon.web.server' ||
+    fail "the new version does not run"
 }
 
 make_user_and_config() {
@@ -153,6 +154,7 @@ install_or_upgrade() {
   fi
   trap - EXIT
 
+  systemctl try-restart --no-block pondpower-retrain.service  # one under way is about to lose its files
   find "$PREFIX" -mindepth 1 -maxdepth 1 -type d ! -path "$release" -exec rm -rf {} +
   say "Installed $("$COMMAND" --version)"
   if cmp --silent "$SOURCE/deploy/config.example.toml" "$CONFIG_DIR/config.toml"; then

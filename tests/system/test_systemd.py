@@ -1,0 +1,284 @@
+"""The installer and the units under a real systemd. The tests share one container, and run in order."""
+
+import csv
+import io
+import json
+import os
+import re
+import shutil
+import tomllib
+
+import pytest
+from brokers import wait_for
+from containers import Container
+from daemons import LEVELS
+from rig_cache import PROJECT, rig
+
+pytestmark = pytest.mark.skipif(
+    os.geteuid() != 0 or not (shutil.which("systemd-nspawn") and shutil.which("mmdebstrap")),
+    reason="needs root, systemd-nspawn and mmdebstrap",
+)
+
+PASSWORD = "tench-and-rudd-42"
+INSTALL = "sudo /home/pi/pondpower/deploy/install.sh"
+DROP_IN = "/run/systemd/system/pondpower.service.d/test.conf"
+SERVICES = ["pondpower", "pondpower-web"]
+SOURCES = "pyproject.toml README.md LICENSE __init__.py daemon drivers models deploy"
+# Stops the sampling thread, and no other, as a driver stuck in the kernel would.
+HANG = """
+import os, time
+from pondpower.drivers.sampler import Sampler
+read = Sampler.read
+def read_or_hang(sampler):
+    if os.path.exists("/var/lib/pondpower/hang"):
+        os.remove("/var/lib/pondpower/hang")
+        time.sleep(3600)
+    return read(sampler)
+Sampler.read = read_or_hang
+"""
+
+
+@pytest.fixture(scope="module")
+def pi(tmp_path_factory):
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    packages = re.findall("^PACKAGES=.*", (PROJECT / "deploy/install.sh").read_text(), re.MULTILINE)
+    needs = f"{packages}{project['dependencies']}{project['optional-dependencies']['i2c']}"
+    root = rig("debian", os.environ.get("PONDPOWER_DEBIAN", "bookworm"), made_from=needs) / "root"
+    container = Container(root, tmp_path_factory.mktemp("container") / "log", {"/mnt": PROJECT})
+    try:
+        container.run("useradd --create-home --key HOME_MODE=0700 --groups sudo pi")
+        container.write("/etc/sudoers.d/pi", "pi ALL=(ALL) NOPASSWD: ALL\n")
+        start_broker(container)
+        yield container
+        print(container.run("journalctl --lines 60 --unit 'pondpower*'"))
+    finally:
+        container.close()
+
+
+def start_broker(pi):
+    """With the ACL from the manual."""
+    acl = re.search(r"```\n(user pondpower\n.*?)```", (PROJECT / "docs/home-assistant.md").read_text(), re.DOTALL)[1]
+    pi.write("/etc/mosquitto/acl", acl)
+    pi.write("/etc/mosquitto/conf.d/pond.conf", "password_file /etc/mosquitto/users\nacl_file /etc/mosquitto/acl\n")
+    pi.write("/etc/mosquitto/users", f"pondpower:{PASSWORD}\nhomeassistant:other\n")
+    pi.run("mosquitto_passwd -U /etc/mosquitto/users; chmod 644 /etc/mosquitto/users; systemctl restart mosquitto")
+    listen = "mosquitto_sub -u homeassistant -P other -v -q 1 -t '#'"
+    pi.run(f"systemd-run --property Restart=always --property StandardOutput=append:/run/heard {listen}")
+
+
+def as_owner(pi, script, **options):
+    """As the Pi's first user, in a home that nobody else may enter, and with the strictest umask."""
+    pi.write("/run/typed", f"cd; umask 077; {script}")
+    return pi.run("runuser --user pi -- bash -e /run/typed", **options)
+
+
+def fetch_source(pi, then="true"):
+    as_owner(pi, f"rm -rf pondpower; mkdir pondpower; cd /mnt; cp -r {SOURCES} ~/pondpower; cd ~/pondpower; {then}")
+
+
+def status(pi):
+    return json.loads(pi.run("pondpower status --json"))
+
+
+def rows(pi, what):
+    return list(csv.DictReader(io.StringIO(pi.run(f"pondpower export {what}"))))
+
+
+def pump_on(pi, state):
+    pi.run("echo {},{} > /run/pond.new; mv /run/pond.new /run/pond".format(*LEVELS[state]))
+
+
+def flips_and_publishes(pi):
+    pi.wait("systemctl show -p StatusText pondpower | grep -E '=(grid|battery) since.*sensor: ok; broker: connected'")
+    before = status(pi)
+    pi.wait(f"(( $(pondpower status --json | grep -oP '\"samples\": \\K\\d+') > {before['samples'] + 8} ))")
+    state = {"grid": "battery", "battery": "grid"}[before["source"]]
+    pump_on(pi, state)
+    flip = wait_for(lambda: (last := status(pi)["last_flip"]) != before["last_flip"] and last)
+    assert flip["state"] == state
+    pi.wait(f"grep 'pondpower/pond/flip .*{flip['id']}' /run/heard")
+    return flip
+
+
+def page(pi, path):
+    script = (
+        "import sys, urllib.request as web; token = {'Authorization': 'Bearer ' + input()}; "
+        f"print(web.urlopen(web.Request('http://127.0.0.1:8080{path}', headers=token)).read().decode())"
+    )
+    pi.wait("echo > /dev/tcp/127.0.0.1/8080")
+    return pi.run(f'pondpower login --token | python3 -c "{script}"')
+
+
+def test_install(pi):
+    fetch_source(pi)
+    assert "sudo" in as_owner(pi, INSTALL.removeprefix("sudo "), ok=False)
+    assert "Next: sudo pondpower setup" in as_owner(pi, INSTALL)
+    for unit in [*SERVICES, "pondpower-retrain.timer"]:
+        pi.run(f"systemctl is-enabled {unit}; systemctl is-active {unit}")
+    assert set(pi.run("id -Gn pondpower").split()) == {"pondpower", "dialout", "i2c"}
+    assert pi.run("find /home/pi ! -user pi") == ""
+    assert pi.run("find /opt/pondpower/ -path '*/pondpower/daemon/__pycache__/config.*.pyc'")
+    pi.wait("systemctl show -p StatusText pondpower | grep 'unknown; sensor: no reading yet.*YOUR-ADAPTER'")
+
+
+def test_setup_and_doctor_then_a_flip(pi):
+    pump_on(pi, "grid")
+    pi.run("systemd-run --unit sensor python3 /mnt/tests/system/pond_sensor.py")
+    pi.wait("test -e /dev/ttyUSB0")
+    options = "--kind lines --measures net --port /dev/ttyUSB0 --broker 127.0.0.1 --username pondpower"
+    said = as_owner(pi, f"sudo pondpower setup {options} --password-file -", stdin=PASSWORD)
+    assert "FAIL" not in said and PASSWORD not in said
+    pi.run("runuser -u pondpower cat /etc/pondpower/mqtt-password", ok=False)
+    as_owner(pi, re.search("Next: (.*)", said)[1])
+    flip = flips_and_publishes(pi)
+    (entry,) = pi.journal(f"PONDPOWER_ID={flip['id']}")
+    assert (entry["PONDPOWER_STATE"], entry["PONDPOWER_CAUSE"], entry["PRIORITY"]) == ("battery", "switch", "6")
+    assert str(flip["id"]) in page(pi, "/api/flips.csv")
+    assert json.loads(page(pi, "/api/status"))["running"]
+    pi.run("grep homeassistant/device/pondpower_pond/config /run/heard")
+
+
+@pytest.mark.parametrize("unit", [*SERVICES, "pondpower-retrain"])
+def test_units_are_valid_and_confined(pi, unit):
+    assert pi.run(f"systemd-analyze verify {unit}.service") == ""
+    exposure = re.search(r"Overall exposure level for \S+ ([\d.]+)", pi.run(f"systemd-analyze security {unit}"))[1]
+    assert float(exposure) <= 2.0
+
+
+def test_the_i2c_libraries_load_in_the_sandbox(pi):
+    pi.run("cp /etc/pondpower/config.toml /run/config.toml")
+    chip = "--kind ina219 --measures net --shunt-ohms 0.0015 --battery-max-v 15"
+    as_owner(pi, f"sudo pondpower setup {chip}; sudo systemctl restart pondpower")
+    pi.wait("systemctl show -p StatusText pondpower | grep '/dev/i2c-1: no such bus'")
+    pi.run("cp /run/config.toml /etc/pondpower/config.toml; systemctl restart pondpower")
+
+
+def test_commands_under_sudo_leave_nothing_that_the_service_cannot_write(pi):
+    flips_and_publishes(pi)
+    readings = "".join(f"2026-03-01T10:00:{second:02}Z,26.1,0.0\n" for second in range(60))
+    as_owner(pi, "cat > old.csv", stdin="timestamp,voltage,current\n" + readings)
+    assert "Added 60 readings" in as_owner(pi, "sudo pondpower import old.csv")
+    as_owner(pi, "sudo pondpower label flip last right; sudo pondpower login --new; sudo pondpower retrain")
+    as_owner(pi, "sudo pondpower backup pond.zip; sudo pondpower label now grid")
+    as_owner(pi, "sudo systemctl stop pondpower; sudo pondpower restore pond.zip; sudo systemctl start pondpower")
+    assert {row["kind"] for row in rows(pi, "labels")} == {"right"}
+    assert pi.run("find /var/lib/pondpower ! -user pondpower -o ! -perm -u=rw") == ""
+    flip = flips_and_publishes(pi)
+    assert str(flip["id"]) in page(pi, "/api/flips.csv")
+    assert "FAIL" not in as_owner(pi, "sudo pondpower doctor")
+
+
+def test_another_data_dir_works_as_the_manual_says(pi):
+    manual = (PROJECT / "docs/install.md").read_text()
+    as_owner(pi, re.search("sudo install -d .*", manual)[0])
+    pi.write(DROP_IN, re.search("```ini\n(.*?)```", manual, re.DOTALL)[1])
+    as_owner(pi, "sudo pondpower setup --data-dir /srv/pond")
+    pi.run("systemctl daemon-reload; systemctl restart pondpower")
+    flip = flips_and_publishes(pi)
+    assert [row["id"] for row in rows(pi, "flips")] == [str(flip["id"])]
+    pi.run(f"rm {DROP_IN}; systemctl daemon-reload")
+    as_owner(pi, "sudo pondpower setup --data-dir /var/lib/pondpower; sudo systemctl restart pondpower")
+
+
+def test_retraining_runs_from_the_timer_and_from_the_daemon(pi):
+    assert pi.show("pondpower-retrain.timer", "Triggers") == "pondpower-retrain.service"
+    pi.run("systemctl start pondpower-retrain")
+    pi.wait("journalctl -u pondpower-retrain | grep 'Kept the current model'")
+    pi.run("""mosquitto_pub -u homeassistant -P other -t pondpower/pond/command -m '{"action": "retrain"}'""")
+    pi.wait("grep 'pondpower/pond/result .*Kept the current model' /run/heard")
+
+
+def test_only_a_hang_trips_the_watchdog(pi):
+    pi.write("/srv/hang/sitecustomize.py", HANG)
+    pi.write(DROP_IN, "[Service]\nWatchdogSec=20\nEnvironment=PYTHONPATH=/srv/hang\n")
+    pi.run("systemctl stop sensor mosquitto; systemctl daemon-reload; systemctl restart pondpower")
+    run_id, began = (pi.show("pondpower", name) for name in ("InvocationID", "ActiveEnterTimestampMonotonic"))
+    pi.wait(f"(( $(systemctl show --value -p WatchdogTimestampMonotonic pondpower) > {began} + 25 * 10**6 ))")
+    assert pi.show("pondpower", "InvocationID") == run_id
+    assert re.search("unknown; sensor: no reading.*broker: unreachable", pi.show("pondpower", "StatusText"))
+    assert len(pi.journal(f"_SYSTEMD_INVOCATION_ID={run_id}")) <= 5  # no line for each retry
+
+    pi.run("systemctl start mosquitto; systemd-run --unit sensor python3 /mnt/tests/system/pond_sensor.py")
+    pi.run("touch /var/lib/pondpower/hang")
+    pi.wait("systemctl is-active pondpower && [ $(systemctl show --value -p NRestarts pondpower) = 1 ]")
+    assert "in read_or_hang" in pi.run(f"journalctl _SYSTEMD_INVOCATION_ID={run_id}")
+    flips_and_publishes(pi)
+    pi.run(f"rm {DROP_IN}")
+
+
+def test_it_gives_up_only_on_a_bad_config(pi):
+    pi.write(DROP_IN, "[Service]\nRestartSec=0.1\nExecStart=\nExecStart=/bin/false\n")
+    pi.run("systemctl daemon-reload; systemctl restart --no-block pondpower")
+    pi.wait("(( $(systemctl show --value -p NRestarts pondpower) > 12 ))")
+    pi.run(f"rm {DROP_IN}; systemctl daemon-reload; sed -i '1i nmae = 1' /etc/pondpower/config.toml")
+    pi.run(f"systemctl restart {' '.join(SERVICES)}", ok=False)
+    for unit in SERVICES:
+        pi.wait(f"systemctl is-failed {unit}")
+        assert pi.show(unit, "ExecMainStatus") == "78"
+        pi.wait(f"journalctl -u {unit} | grep 'unknown key `nmae`'")
+    pi.run(f"sed -i 1d /etc/pondpower/config.toml; systemctl restart {' '.join(SERVICES)}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "undisturbed"),
+    [
+        ("echo [ >> pyproject.toml", True),
+        (r"sed -i 's/^\( *\)loop.run()/\1raise SystemExit(1)/' daemon/loop/service.py", False),
+    ],
+    ids=["cannot be built", "crashes once ready"],
+)
+def test_a_failed_upgrade_leaves_the_old_version_running(pi, fault, undisturbed):
+    installed = "ls /opt/pondpower; readlink /opt/pondpower/current; cat /usr/local/lib/systemd/system/*"
+    before, run_id = pi.run(installed), pi.show("pondpower", "InvocationID")
+    fetch_source(pi, f"echo '# new' >> deploy/pondpower.service; {fault}")
+    assert "The upgrade failed" in as_owner(pi, INSTALL, ok=False)
+    assert pi.run(installed) == before
+    assert (pi.show("pondpower", "InvocationID") == run_id) == undisturbed
+    flips_and_publishes(pi)
+
+
+def test_an_upgrade_that_is_interrupted_leaves_nothing_behind(pi):
+    before, run_id = pi.run("ls /opt/pondpower"), pi.show("pondpower", "InvocationID")
+    fetch_source(pi)
+    pi.run(f"systemd-run --unit upgrade {INSTALL.removeprefix('sudo ')}")
+    pi.wait("ls -d /opt/pondpower/2*/source")
+    assert "another install.sh is running" in as_owner(pi, INSTALL, ok=False)
+    pi.run("systemctl kill --signal HUP upgrade")  # as when an SSH session drops
+    pi.wait("! systemctl is-active upgrade")
+    assert (pi.run("ls /opt/pondpower"), pi.show("pondpower", "InvocationID")) == (before, run_id)
+
+
+def test_an_upgrade_keeps_config_data_and_what_was_disabled(pi):
+    config, flips, labels = pi.run("cat /etc/pondpower/*"), rows(pi, "flips"), rows(pi, "labels")
+    pi.run("systemctl disable --now pondpower-retrain.timer")
+    fetch_source(pi, "sed -i 's/^VERSION = .*/VERSION = \"99.0\"/' daemon/version.py")
+    assert "99.0" in as_owner(pi, INSTALL)
+    pi.wait("""grep '"sw_version": "99.0"' /run/heard""")
+    assert (pi.run("cat /etc/pondpower/*"), rows(pi, "flips"), rows(pi, "labels")) == (config, flips, labels)
+    assert len(pi.run("ls -d /opt/pondpower/2*").split()) == 1
+    pi.run("systemctl is-enabled pondpower-retrain.timer || systemctl is-active pondpower-retrain.timer", ok=False)
+    assert str(flips_and_publishes(pi)["id"]) in page(pi, "/api/flips.csv")
+
+
+def test_secrets_are_in_no_log_export_or_status(pi):
+    token = pi.run("pondpower login --token")
+    shown = [page(pi, path) for path in ("/api/status", "/metrics", "/api/labels.csv")]
+    pi.run("journalctl --all --output export > /run/shown; pondpower backup /run/pond.zip")
+    pi.run("python3 -m zipfile --extract /run/pond.zip /run/backup")
+    shown += [pi.run(f"systemctl show {' '.join(SERVICES)}; pondpower status; pondpower doctor; cat /run/heard")]
+    for secret in (PASSWORD, token):
+        assert secret not in "".join(shown)
+        pi.run(f"grep -rF -e {secret} /run/shown /run/backup /etc/pondpower/config.toml", ok=False)
+
+
+def test_uninstall_keeps_the_data_unless_asked(pi):
+    as_owner(pi, "sudo systemctl stop pondpower; sudo pondpower forget; sudo systemctl start pondpower")
+    pi.wait("grep 'homeassistant/device/pondpower_pond/config (null)' /run/heard")
+    leftovers = "find /etc /opt /usr/local /var/lib -name '*pondpower*' -prune"
+    as_owner(pi, "sudo /opt/pondpower/current/install.sh --uninstall")
+    assert set(pi.run(leftovers).split()) == {"/etc/pondpower", "/var/lib/pondpower"}
+    pi.run("test -s /etc/pondpower/config.toml; ls /var/lib/pondpower/*.db")
+    assert pi.run("systemctl list-units --all --no-legend 'pondpower*'") == ""
+    as_owner(pi, f"{INSTALL} --uninstall --purge")
+    assert pi.run(leftovers) == ""
+    pi.run("id pondpower", ok=False)
