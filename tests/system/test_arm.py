@@ -1,0 +1,83 @@
+"""32-bit ARM, as on many Pis, under qemu-user. There numpy's default integers overflow without a word."""
+
+import csv
+import io
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+from rig_cache import PROJECT, rig
+
+from pondpower.drivers.plant import POND, simulate
+from pondpower.drivers.reading import State
+
+pytestmark = pytest.mark.skipif(
+    not all(map(shutil.which, ("mmdebstrap", "qemu-arm-static", "arm-linux-gnueabihf-gcc"))),
+    reason="needs mmdebstrap, qemu-user-static and gcc-arm-linux-gnueabihf",
+)
+
+# Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
+SUITES = {
+    "store": ("test_store*.py", ""),
+    "model file": ("test_model_file.py", ""),
+    "network": ("test_model_network.py", ""),
+    "scores": ("test_model_evaluation.py", ""),
+    "detector": ("test_model_detector.py", "restart_changes or clock_jumps or any_valid or later_reading or memory"),
+}
+
+
+@pytest.fixture(scope="module")
+def on_arm():
+    programs = rig("arm") / "bin"
+
+    def run(program, *words):
+        command = [programs / program, *map(str, words)]
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+        done = subprocess.run(command, cwd=PROJECT / "tests", env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def days(tmp_path):
+    """Two, since with one there is none to hold out, and nothing is tuned."""
+    found = simulate(replace(POND, interval_s=120), 2)
+    rows = zip(found.times, found.volts, found.amps, (State(state).word for state in found.states), strict=True)
+    with (tmp_path / "days.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("timestamp", "voltage", "current", "state"), *rows])
+    return tmp_path / "days.csv"
+
+
+def states(text):
+    return [row["state"] for row in csv.DictReader(io.StringIO(text))]
+
+
+def test_integers_there_do_overflow(on_arm):
+    assert int(on_arm("python", "-c", "import numpy; print(numpy.full(86400, 50000).sum())")) == 86400 * 50000 % 2**32
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_suite(on_arm, suite, tmp_path):
+    pattern, chosen = SUITES[suite]
+    files = sorted((PROJECT / "tests").glob(pattern))
+    assert files
+    on_arm("python", "-m", "pytest", "-q", "-pno:cacheprovider", "--basetemp", tmp_path, "-k", chosen, *files)
+
+
+def test_the_shipped_model_decides_as_it_does_here(on_arm, pondpower, days):
+    there = states(on_arm("pondpower", "classify", days))
+    assert there == states(pondpower("classify", days).stdout) and {"battery", "grid"} <= set(there)
+
+
+@pytest.mark.parametrize(
+    "options", [("--epochs", 1), ("--inputs", "plain", "--epochs", 30)], ids=["fine-tuned", "from scratch"]
+)
+def test_a_model_trains_there_and_works_here(on_arm, pondpower, days, options):
+    model = days.with_suffix(".model")
+    on_arm("pondpower", "train", days, "--out", model, *options)
+    said, truth = states(pondpower("classify", days, "--model", model).stdout), states(days.read_text())
+    assert sum(ours == theirs for ours, theirs in zip(said, truth, strict=True)) > 0.7 * len(truth)
