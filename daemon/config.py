@@ -114,12 +114,10 @@ def load_config(path: Path) -> Config:
 
 def parse_config(tables: dict[str, Any], folder: Path) -> Config:
     """Check parsed TOML. A relative path in it starts from `folder`."""
-    _refuse_non_finite(tables, "")
+    tables = _in_lower_case(tables)
     sensor = tables.get("sensor")
     if not isinstance(sensor, dict):
-        _convert(
-            {**tables, "sensor": {"kind": "", "measures": "net"}}, Config, "", folder
-        )  # a typo is the likelier cause
+        _convert(tables | {"sensor": {"kind": "", "measures": "net"}}, Config, "", folder)  # it may name a typo
         raise ConfigError("a [sensor] table is required")
     kind = sensor.get("kind")
     if not isinstance(kind, str) or kind not in KINDS:
@@ -138,6 +136,17 @@ def parse_config(tables: dict[str, Any], folder: Path) -> Config:
     return msgspec.structs.replace(config, sensor=settings)
 
 
+def _in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys, and the two values that are words of ours."""
+    found: dict[str, Any] = {}
+    for key, value in table.items():
+        if (key := key.lower()) in found:
+            raise ConfigError(f"`{key}` is given twice")
+        is_word = key in ("kind", "measures") and isinstance(value, str)
+        found[key] = _in_lower_case(value) if isinstance(value, dict) else value.lower() if is_word else value
+    return found
+
+
 def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) -> T:
     def to_path(_: type, value: object) -> Path:
         if not isinstance(value, str) or not value or "\0" in value:
@@ -145,9 +154,11 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
         return folder / Path(value).expanduser()
 
     try:
-        return msgspec.convert(table, shape, dec_hook=to_path)
+        found = msgspec.convert(table, shape, dec_hook=to_path, strict=False)  # a number may be in quotes
     except msgspec.ValidationError as error:
         raise ConfigError(_explain(str(error), shape, where)) from error
+    _refuse_non_finite(msgspec.to_builtins(found, enc_hook=str), where)
+    return found
 
 
 def _explain(message: str, shape: Any, where: str) -> str:
@@ -162,7 +173,7 @@ def _explain(message: str, shape: Any, where: str) -> str:
         info = getattr(info, "types", [info])[0]
     place = [where, *steps] if where else steps
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", reason, re.DOTALL):
-        close = difflib.get_close_matches(unknown[1].lower(), [item.name for item in info.fields], n=1)
+        close = difflib.get_close_matches(unknown[1], [item.name for item in info.fields], n=1)
         return f"unknown key `{'.'.join([*place, unknown[1]])}`" + (f". Did you mean `{close[0]}`?" if close else "")
     if missing := re.fullmatch(r"Object missing required field `(.*)`", reason):
         return f"`{'.'.join([*place, missing[1]])}` is required"

@@ -12,6 +12,7 @@ import pytest
 from stores import at, fill
 
 from pondpower.daemon.cli.main import COMMANDS
+from pondpower.daemon.config import load_config
 from pondpower.daemon.store import timeline
 from pondpower.daemon.store.database import open_store
 
@@ -35,6 +36,8 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
         ('[mqtt]\nusername = "u"\npassword_file = "gone"', "`password_file`"),
         ("[pump]\nwatts = [1, 2]", "`pump.watts`"),
         ("[pump]\ntariff = nan", "`pump.tariff`"),
+        ('[pump]\ntariff = "inf"', "`pump.tariff`"),
+        ('name = "a"\nName = "b"', "`name` is given twice"),
         ("name = ", "line 2"),
     ],
 )
@@ -42,6 +45,13 @@ def test_a_bad_config_is_one_line_and_is_not_retried(pondpower, tmp_path, text, 
     (tmp_path / "c.toml").write_text(f'data_dir = "d"\n{text}\n[sensor]\nkind = "simulated"\nmeasures = "net"')
     done = pondpower("run", "--config", tmp_path / "c.toml", ok=False)
     assert done.returncode == 78 and named in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_config_as_people_save_it(tmp_path):
+    (tmp_path / "a").write_text('[sensor]\nkind = "vedirect"\nmeasures = "net"\nport = "TTY"\n[mqtt]\nport = 1884')
+    saved = '\ufeff[Sensor]\r\nKind = "VEDirect"\r\nmeasures = "Net"\r\nport = "TTY"\r\n\r\n[MQTT]\r\nport = "1884"'
+    (tmp_path / "b").write_bytes(saved.encode())
+    assert load_config(tmp_path / "b") == load_config(tmp_path / "a")
 
 
 def test_the_demo_shows_flips_and_leaves_nothing(pondpower, tmp_path):

@@ -93,9 +93,13 @@ def test_anything_can_be_undone_and_nothing_is_removed(db):
     assert len(labels.after(db, 0, 99)) == 6
 
 
-def test_the_queue_asks_about_oddities_first_and_each_thing_once(db, tmp_path):
+def test_the_queue_asks_about_a_few_usual_flips_then_oddities_and_each_thing_once(db, tmp_path):
     usual = [(day * 24 + 6, day * 24 + 18) for day in range(5)]
     fill(db, 150, battery=[*usual, (126, 138)], detected=[*usual, (21, 21.2)])
+    for _ in range(2 * review.ANCHORS):
+        [item] = review.queue(db, tmp_path, 1)
+        assert "ordinary" in item.why
+        questions.answer(db, "web", item.kind, item.id, "right", at(150))
     asked = review.queue(db, tmp_path, 4)
     assert {(item.kind, item.at_ms) for item in asked} == {
         ("flip", at(21)),

@@ -19,6 +19,8 @@ RECENT_MS = 14 * 86_400_000  # nobody remembers further back
 MAX_FLIPS = 300
 MAX_MOMENTS = 20
 MIN_DOUBT = 20
+ANCHORS = 2  # confirmed switches each way, from which training learns the step and the voltages of the site
+ORDINARY = 0.5
 BRIEF_MS = 30 * 60_000
 FAMILIAR_MS = 3 * 3_600_000
 
@@ -85,6 +87,8 @@ def _flips(db: Database, since_ms: int, told: timeline.Timeline) -> Iterator[Que
         for state in (State.GRID, State.BATTERY)
         if (same := [flip for flip in recent if flip.state == state])
     }
+    agreed = "SELECT state, count(*) FROM standing JOIN flips ON flips.id = flip_id WHERE kind = 'right' GROUP BY state"
+    confirmed = dict(db.execute(agreed))
     for place in _unanswered(db, recent, told):
         flip = recent[place]
         usual_v, usual_a = usual[flip.state]
@@ -98,6 +102,9 @@ def _flips(db: Database, since_ms: int, told: timeline.Timeline) -> Iterator[Que
             f"It was over in {duration(lasted_ms / MILLI)}": 0.7 * (lasted_ms < BRIEF_MS),
         }
         worth = sum(min(weight, 1) for weight in reasons.values())
+        if worth < ORDINARY and confirmed.get(flip.state, 0) < ANCHORS:
+            yield about_flip(flip, "A few ordinary switches show the model what yours look like", 4 - worth)
+            continue
         yield about_flip(flip, max(reasons, key=reasons.__getitem__), worth)
 
 
