@@ -115,6 +115,7 @@ def load_config(path: Path) -> Config:
 def parse_config(tables: dict[str, Any], folder: Path) -> Config:
     """Check parsed TOML. A relative path in it starts from `folder`."""
     tables = _in_lower_case(tables)
+    _refuse_non_finite(tables, "")
     sensor = tables.get("sensor")
     if not isinstance(sensor, dict):
         _convert(tables | {"sensor": {"kind": "", "measures": "net"}}, Config, "", folder)  # it may name a typo
@@ -157,7 +158,7 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
         found = msgspec.convert(table, shape, dec_hook=to_path, strict=False)  # a number may be in quotes
     except msgspec.ValidationError as error:
         raise ConfigError(_explain(str(error), shape, where)) from error
-    _refuse_non_finite(msgspec.to_builtins(found, enc_hook=str), where)
+    _refuse_non_finite(msgspec.to_builtins(found, enc_hook=str), where)  # those that were in quotes
     return found
 
 
