@@ -1,6 +1,7 @@
 """The config file, checked."""
 
 import math
+import os
 import re
 import socket
 import tomllib
@@ -152,7 +153,7 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
     def to_path(_: type, value: object) -> Path:
         if not isinstance(value, str) or not value or "\0" in value:
             raise ValueError("expected a path in quotes")
-        return folder / Path(value).expanduser()
+        return folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib's fails on an unknown user)
 
     try:
         found = msgspec.convert(table, shape, dec_hook=to_path, strict=False)  # a number may be in quotes

@@ -33,6 +33,10 @@ class BrokerSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
     ca_file: Path | None = None  # implies `tls`; without it, the system's authorities
 
     def __post_init__(self) -> None:
+        try:
+            self.host.encode("idna")  # or this error would end paho's thread
+        except UnicodeError as error:
+            raise ValueError(f"`host` {self.host!r} is not a host name") from error
         if self.password_file and not self.username:
             raise ValueError("`password_file` needs a `username`")
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
         ('[pump]\ntariff = "inf"', "`pump.tariff`"),
         ('name = "a"\nName = "b"', "`name` is given twice"),
         ("name = ", "line 2"),
+        ('[mqtt]\nhost = "127.0.0..1"', "`host`"),
     ],
 )
 def test_a_bad_config_is_one_line_and_is_not_retried(pondpower, tmp_path, text, named):
@@ -100,3 +102,14 @@ def test_the_wheel_has_everything_under_one_name_and_runs_elsewhere(tmp_path):
         str(tmp_path)
         in subprocess.run(command, cwd=tmp_path / "site", capture_output=True, text=True, check=True).stdout
     )
+
+
+@pytest.mark.parametrize(("start_h", "end_h", "days_back"), [(-1, 0.05, 0), (-1, 3, 1), (-5, -2, 0)])
+def test_bare_times_mean_the_last_such_stretch(make_daemon, start_h, end_h, days_back):
+    daemon, now_s = make_daemon(), time.time() // 60 * 60
+    now_h = (now_s * 1000 - at(0)) / 3_600_000
+    with open_store(daemon.data_dir) as db:
+        fill(db, now_h, first_hour=now_h - 48, interval_s=60)
+        clock = [time.strftime("%H:%M", time.gmtime(now_s + hours * 3600)) for hours in (start_h, end_h)]
+        daemon.command("label", "stretch", *clock, "grid", env={"TZ": "UTC"})
+        assert timeline.labelled(db).stretches()[0][0] / 1000 == now_s + start_h * 3600 - days_back * 86400

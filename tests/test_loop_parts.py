@@ -1,16 +1,18 @@
 """The loop's parts that need no process: alerts, the backlog and the truth topic."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from pondpower.daemon import config
-from pondpower.daemon.loop import backlog
+from pondpower.daemon.loop import backlog, voice
 from pondpower.daemon.loop.alerts import Alerts
 from pondpower.daemon.loop.truth import Told, TruthTeller, read_truth
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.drafts import Chapter
+from pondpower.daemon.store.flips import Flip
 from pondpower.drivers.reading import Reading, State
 
 
@@ -86,3 +88,16 @@ def test_the_truth_labels_only_while_it_is_fresh():
     assert not teller.take(100_000, everything=False)
     teller.hear(State.BATTERY, 500_000)
     assert teller.take(500_000, everything=False) == [Told(0, 50_000, 110_000, State.GRID, State.UNKNOWN)]
+
+
+def test_rapid_flips_do_not_starve_the_watchdog(monkeypatch):
+    said, now_s = [], [0]
+    monkeypatch.setattr(voice, "notify", said.append)
+    monkeypatch.setattr(voice, "time", SimpleNamespace(monotonic=lambda: now_s[0]))
+    speaker = voice.Voice(None)
+    for now_s[0] in range(0, 60, 5):
+        state = State(now_s[0] % 2)
+        speaker.source(state)
+        speaker.flipped(Flip(1, 0, state, 26, 0, 1, "m", "switch", 26, 0, 1), {})
+        speaker.heartbeat_due()
+    assert said.count("WATCHDOG=1") == 6

@@ -113,3 +113,10 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
     daemon.feed("grid")
     assert "An earlier model is in use" in daemon.status()["problems"]["model"]
     assert [row["cause"] for row in daemon.rows("flips")] == ["switch", "switch"]
+
+
+def test_lead_ins_do_not_crowd_out_older_answers(db, monkeypatch):
+    fill(db, 96, battery=SPELLS, interval_s=1)
+    label_switches(db, SPELLS)
+    monkeypatch.setattr(lessons, "MAX_ROWS", 8 * 15_000)
+    assert sum((lesson.states >= 0).sum() for lesson in lessons.read_lessons(db)) == 8 * 2 * 3600

@@ -1,7 +1,9 @@
 import pytest
 from stores import at, fill
 
-from pondpower.daemon.store import answers, labels, questions, review, shelf, timeline
+from pondpower.daemon.loop.truth import TruthTeller, store_told
+from pondpower.daemon.store import answers, labels, questions, review, shelf, steps, timeline
+from pondpower.daemon.store.blocks import Samples
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.reading import State
 
@@ -122,3 +124,46 @@ def test_a_disputed_label_is_asked_about_until_it_is_kept(db, tmp_path):
     assert review.queue(db, tmp_path)[0][:2] == ("label", doubted.id)
     questions.answer(db, "web", "label", doubted.id, "keep", at(24))
     assert review.queue(db, tmp_path)[0].kind == "flip" and told(db) == doubted.stretches
+
+
+@pytest.mark.parametrize(
+    "replies", [[(1, "wrong"), (2, "wrong")], [(1, "wrong"), (2, "right")], [(2, "wrong"), (1, "wrong")]]
+)
+def test_prompt_answers_to_a_false_spell_never_label_it_true(db, replies):
+    fill(db, 10.05, detected=[(10, 13)])
+    if replies[0][0] == 1:
+        answers.answer_flip(db, "mqtt", *replies.pop(0))
+    fill(db, 20, first_hour=10.05, detected=[(10, 13)])
+    for reply in replies:
+        answers.answer_flip(db, "mqtt", *reply)
+    assert told(db) == [(at(9), at(14), GRID)]
+
+
+def test_an_answer_stops_at_a_gap_and_at_a_smaller_pump(db):
+    fill(db, 60, battery=[(6, 8), (30, 32), (40, 42)], detected=[(6, 8), (30, 32), (40, 42), (59, 60)])
+    fill(db, 90, first_hour=80, run=2)
+    assert at(59.99) < answers.answer_flip(db, "cli", 7, "wrong").stretches[-1][1] < at(60)
+    assert len(steps.among(db, Samples.of([0, 1, 2], [26] * 3, [0, -3.9, -3.9], [0] * 3, [0] * 3))[0]) == 1
+
+
+def test_a_slow_sensor_gets_the_right_samples_labelled(db):
+    fill(db, 40, battery=[(6, 18), (20, 22), (30, 32)], detected=[(6.05, 18), (20, 22), (30, 32)], interval_s=300)
+    assert answers.answer_flip(db, "cli", 1, "right").stretches[0] == (at(5), at(6), GRID)
+    assert answers.label_now(db, "cli", BATTERY, at(39.95)).stretches[0][0] == at(39.95)
+
+
+def test_a_flush_before_the_truth_topic_speaks_again_leaves_no_wrong_label(db):
+    fill(db, 24, battery=[(6, 18)])
+    teller = TruthTeller(600)
+    teller.hear(GRID, at(5.95))
+    said = teller.take(at(6.01), everything=True)
+    teller.hear(BATTERY, at(6.05))
+    for part in said + teller.take(at(6.1), everything=True):
+        store_told(db, part)
+    assert told(db) == [(at(5.95), at(6), GRID), (at(6), at(6.1), BATTERY)]
+
+
+def test_a_clock_that_was_once_ahead_does_not_empty_the_review(db):
+    fill(db, 1001, first_hour=1000)
+    fill(db, 24, battery=[(6, 18)], run=2)
+    assert review.count_waiting(db) == 2

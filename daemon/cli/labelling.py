@@ -74,13 +74,13 @@ def stretch(start: str, end: str, state: State, exact: bool, note: str, config_p
     Each end moves to a step in the current, if there is one within 15 minutes. This is how to fix a missed flip.
     """
     from ..store.answers import label_stretch
+    from ..store.steps import SNAP_MS
 
     with _store(config_path) as (db, now_ms, _):
         start_ms = _ms(start, now_ms)
         end_ms = _ms(end, now_ms, start_ms)
-        if end_ms > now_ms:  # with bare times, the last such stretch that has ended
-            start_ms = _ms(start, _ms(end, now_ms))
-            end_ms = _ms(end, now_ms)
+        if end_ms > now_ms + SNAP_MS and _ms(start, now_ms, now_ms) != start_ms:  # bare times: the last that has ended
+            start_ms, end_ms = _ms(start, now_ms, start_ms - 36 * 3_600_000), _ms(end, now_ms)
         click.echo(label_stretch(db, ORIGIN, state, start_ms, end_ms, now_ms, note, snap=not exact).receipt())
 
 
@@ -103,7 +103,7 @@ def flip(flip_id: str, verdict: Any, time: str | None, note: str, config_path: P
     if (time is None) == (verdict == "moved"):
         raise click.UsageError("TIME goes with `moved`, and only with that")
     with _store(config_path) as (db, now_ms, _):
-        last = flips.latest(db, 1)
+        last = flips.last(db)
         if not (flip_id.isdecimal() or (flip_id == "last" and last)):
             raise InputError(f"there is no flip {flip_id!r}. `pondpower review --list` shows ids")
         found = flips.get(db, int(flip_id[:30])) if flip_id.isdecimal() else last[0]

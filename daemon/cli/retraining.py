@@ -44,7 +44,9 @@ def models(file: Path | None, config_path: Path) -> None:
         if not chosen.serves(config.sensor.measures):
             raise InputError(f"{file} was not trained for a sensor that measures {config.sensor.measures!r}")
         with shelf.changing(config.data_dir) as held:
-            shelf.promote(config.data_dir, held, chosen, f"Taken from {file.name}", [])
+            first_s, last_s = (chosen.info.get(f"{end}_label_s", 0) for end in ("first", "last"))
+            seen_ms = [(round(first_s * 1000), round(last_s * 1000) + 1)]
+            shelf.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen_ms)
         catch_up(config.data_dir)
     model, problem = shelf.in_use(config.data_dir)
     if problem:

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 BUSY_S = 1.0  # a long import holds the database; flips then go out from memory
 RETRY_S = 5.0
+HUNG_S = 60.0
 SURVEY_S = 600.0  # at the latest; one follows each commit
 MAX_ERRANDS = 20
 FAREWELL_S = 5.0
@@ -43,6 +44,8 @@ class Recorder:
         self._config, self._link, self._after_survey = config, link, after_survey
         self._db: Database | None = None
         self._labels_before = 0
+        self._unsent: list[flips.Flip] = []
+        self._turn_s: float | None = None
         self._newest: Chapter | None = None
         self._drafts: deque[Chapter] = deque(maxlen=1)
         self._draft_turns = count()
@@ -68,6 +71,13 @@ class Recorder:
                 self._fail(error)
         self._thread.start()
         return recalled
+
+    @property
+    def trouble(self) -> str | None:
+        began_s = self._turn_s
+        if began_s and time.monotonic() > began_s + HUNG_S:
+            return "a write to the disk has hung, so flips are waiting in memory"
+        return self.failure or self.survey.storage
 
     def submit(self, batch: Batch) -> None:
         self.backlog.add(batch)
@@ -96,7 +106,9 @@ class Recorder:
         while True:
             self._wake.clear()
             deadline_s = self._deadline_s
+            self._turn_s = time.monotonic()
             self._turn()
+            self._turn_s = None
             sending = bool(self._outbox and self._outbox.busy)
             if deadline_s and (time.monotonic() > deadline_s or not (sending or self.backlog.weight)):
                 break
@@ -114,10 +126,9 @@ class Recorder:
         if errands or self._deadline_s or time.monotonic() >= self._retry_s:
             self._guarded(self._write)
         if outbox := self._outbox:
-            stored: list[flips.Flip] = []
-            with suppress(sqlite3.Error):
-                stored = flips.outbox(self._db, outbox.wanted) if self._db else []
-            outbox.send(stored + (self.backlog.flips() if self.failure else []))
+            with suppress(sqlite3.Error, ConfigError):  # a disk that cannot be written can often be read
+                self._unsent = flips.outbox(self._open(), outbox.wanted)
+            outbox.send(self._unsent + (self.backlog.flips() if self.failure else []))
             outbox.busy |= bool(outbox.acked and not self.failure)
         if self._drafts and not self.failure:
             self._guarded(lambda: drafts.save(self._config.data_dir, self._drafts.pop(), next(self._draft_turns)))
@@ -141,6 +152,7 @@ class Recorder:
             flips.mark_sent(db, acked)
             if self.failure:
                 write_note(db, "resumed", time.time())  # only a write can show that writing works
+        self._unsent = [flip for flip in self._unsent if flip.id not in acked]
         acked.clear()
         if batches:
             self._survey_s = min(self._survey_s, self._surveyed_s + 1)

@@ -42,6 +42,8 @@ class Loop:
         self.model_problem: str | None = None
         self.samples = 0
         self.sampler = Sampler(config.sensor)
+        if not config.sensor.silent_after_s:  # a slow sensor is not taken for a silent one at each start
+            self.sampler.silence_s = max(self.sampler.silence_s, checkpoint.get("silence_s", 0))
         self.clock = WallClock(self.sampler.now, config.sensor.own_clock)
         self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id))
         self.alerts = Alerts(config.alerts, checkpoint)
@@ -103,7 +105,7 @@ class Loop:
                 now_s,
                 survey.battery_low_v,
                 sensor_silent=self._sensor_trouble(),
-                storage=self._recorder.failure or survey.storage,
+                storage=self._recorder.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(round(self.clock.now()))}, unconfirmed",
                 model=self.model_problem,
             )
@@ -165,7 +167,7 @@ class Loop:
 
     def _chapter(self) -> Chapter:
         taken = Samples.of(*zip(*self._rows, strict=True)) if self._rows else Samples.join([])
-        place = {"follows": self._serial, "serial": os.urandom(4).hex()}
+        place = {"follows": self._serial, "serial": os.urandom(4).hex(), "silence_s": round(self.sampler.silence_s)}
         checkpoint = self.tracker.checkpoint() | self.alerts.checkpoint() | place
         return Chapter(taken, self.clock.run, round(self.sampler.silence_s) * MILLI, self.clock.is_set, checkpoint)
 

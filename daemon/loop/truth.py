@@ -14,7 +14,7 @@ LABEL_EVERY_MS = 3_600_000
 
 
 class Told(NamedTuple):
-    """`state` held from `start_ms` to `heard_ms`. By `end_ms` it had become `then`, if that is known."""
+    """`state` from `start_ms` to `end_ms`, last heard at `heard_ms`. By the end it was `then`, if that is known."""
 
     start_ms: int
     heard_ms: int
@@ -65,7 +65,7 @@ class TruthTeller:
     def _close(self, now_ms: int, then: State) -> None:
         end_ms = min(now_ms, self._heard_ms + self._fresh_ms)
         if self._state != State.UNKNOWN and end_ms > self._start_ms:
-            heard_ms = min(max(self._heard_ms, self._start_ms), end_ms)
+            heard_ms = min(self._heard_ms, end_ms)
             self._told.append(
                 Told(self._start_ms, heard_ms, end_ms, self._state, then if end_ms == now_ms else State.UNKNOWN)
             )
@@ -74,7 +74,7 @@ class TruthTeller:
 
 def store_told(db: Database, told: Told) -> None:
     """A topic reports a switch late, so a step since its last message is where the state really ended."""
-    times_ms, likeness = steps.find(db, told.heard_ms - 60_000, told.end_ms + 1)
+    times_ms, likeness = steps.find(db, told.heard_ms - steps.SNAP_MS, told.end_ms + 1)
     likeness = likeness * (times_ms > told.heard_ms)
     switch_ms = int(times_ms[likeness.argmax()]) if likeness.any() else told.end_ms
     stretches = [(told.start_ms, switch_ms, told.state)]

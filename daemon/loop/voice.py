@@ -22,7 +22,7 @@ class Voice:
         self._source: State | None = None
         self._line = ""
         self._due_s = 0.0
-        self._reading_owed = True
+        self._reading_owed = self._check_owed = True
         self._health = ""
 
     @property
@@ -31,25 +31,25 @@ class Voice:
 
     def source(self, state: State) -> None:
         if state != self._source:
-            self._source, self._due_s = state, 0.0
+            self._source, self._reading_owed, self._check_owed = state, True, True
             if self._link:
                 self._link.keep(self._link.topics.source, state.word)
 
     def flipped(self, flip: Flip, reading: dict[str, Any]) -> None:
         if self._link:
             self._link.tell(self._link.topics.reading, reading)
-        self._due_s = time.monotonic() + HEARTBEAT_S
+        self._reading_owed = False
         fields = {f"PONDPOWER_{key.upper()}": value for key, value in flip.public().items()}
         log.info("On %s at %.2f V, %.2f A (%s)", flip.state.word, flip.voltage, flip.current, flip.cause, extra=fields)
 
     def heartbeat_due(self) -> bool:
         """Only the sampling thread asks, so only its progress feeds the watchdog."""
         now_s, health = time.monotonic(), self.broker_health
-        if now_s < self._due_s and health == self._health:
-            return False
-        self._due_s, self._health, self._reading_owed = now_s + HEARTBEAT_S, health, True
-        notify("WATCHDOG=1")
-        return True
+        if now_s >= self._due_s or health != self._health:
+            self._due_s, self._health, self._reading_owed, self._check_owed = now_s + HEARTBEAT_S, health, True, True
+            notify("WATCHDOG=1")
+        owed, self._check_owed = self._check_owed, False
+        return owed
 
     def stand(self, status: dict[str, Any], awaiting_review: int | None, changes: dict[str, str | None]) -> None:
         for name, evidence in changes.items():

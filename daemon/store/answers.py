@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import numpy as np
+
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import parse_time, spoken
@@ -14,12 +16,14 @@ from .timeline import Stretch
 # wrong: it stayed as it was. already: it was in the new state before. moved: it switched at another time.
 Verdict = Literal["right", "wrong", "already", "moved", "unsure"]
 
-# An answer about one moment reaches either way until the next flip or pump-sized step, since the state may change
-# there, and no further than this. Where it contradicts the model, it reaches further, to put the report right.
+# An answer about one moment reaches either way until the next flip, gap or pump-sized step, since the state may
+# change there, and no further than this. Where it contradicts the model, it reaches further, to put the report right.
 REACH_MS = 3_600_000
 CORRECTING_REACH_MS = 12 * 3_600_000
 NOW_REACH_MS = 10 * 60_000
 SETTLING_MS = 10_000  # steps this near a switch belong to it
+MIN_GAP_MS = 10 * 60_000  # a label stops at a longer one
+STALE_MS = 30_000
 MAX_MOVE_MS = 24 * 3_600_000
 
 
@@ -35,7 +39,7 @@ def answer_flip(
     """A new answer takes the place of an earlier one. `literal` says that the owner was offered `already` too."""
     flip = flips.get(db, flip_id)
     new, old = flip.state, State(1 - flip.state)
-    if verdict == "wrong" and not literal and _ends_a_false_spell(db, flip):
+    if not literal and _ends_a_false_spell(db, flip, verdict):
         verdict = "already"
     stretches: list[Stretch] = []
     if verdict == "moved":
@@ -45,11 +49,14 @@ def answer_flip(
     elif verdict != "unsure":
         before, after = {"right": (old, new), "wrong": (old, old), "already": (new, new)}[verdict]
         # The model may take a few samples to follow a step, and the label belongs on the step.
-        at_ms = steps.snap(db, flip.time_ms, 60_000, 0) if verdict == "right" else flip.time_ms
+        at_ms = steps.snap(db, flip.time_ms, _lateness_ms(db, flip.time_ms), 0) if verdict == "right" else flip.time_ms
         stretches = _around(db, at_ms, before, after, flip.id)
     with transaction(db):
         for earlier in labels.answers_to(db, flip.id):
             labels.undo(db, origin, earlier.id)
+        for later in flips.between(db, flip.time_ms + 1, limit=1) if verdict == "wrong" else []:
+            if any(label.kind == "wrong" for label in labels.answers_to(db, later.id)):  # answered newest first
+                answer_flip(db, origin, later.id, "already")
         return labels.append(db, origin, verdict, stretches, note=note, flip_id=flip.id, at_ms=flip.time_ms)
 
 
@@ -67,7 +74,9 @@ def label_now(db: Database, origin: str, state: State, now_ms: int, note: str = 
     recent = samples.read(db, since_ms, now_ms + 1)
     if not len(recent):
         raise InputError("there is no reading from the last ten minutes to label. See `pondpower status`")
-    marks = [*steps.find(db, since_ms, now_ms + 1)[0], *(f.time_ms for f in flips.between(db, since_ms, now_ms + 1))]
+    if now_ms - recent.time_ms[-1] > STALE_MS and recent.detected[-1] != state:  # a slow sensor has yet to see it
+        return labels.append(db, origin, "now", [(now_ms, now_ms + NOW_REACH_MS // 2, state)], note=note)
+    marks = [*steps.among(db, recent)[0], *(f.time_ms for f in flips.between(db, since_ms, now_ms + 1))]
     return labels.append(db, origin, "now", [(max([recent.time_ms[0], *marks]), now_ms + 1, state)], note=note)
 
 
@@ -100,14 +109,22 @@ def keep_label(db: Database, origin: str, label_id: int) -> Label:
         return labels.append(db, origin, "kept", old.stretches, note=old.note, flip_id=old.flip_id, at_ms=old.at_ms)
 
 
-def _ends_a_false_spell(db: Database, flip: Flip) -> bool:
-    """If the flip before was wrong, the pump never left the state that this one returns to."""
-    return any(
-        label.kind == "wrong" and earlier.state != flip.state and label.stretches[-1][1] >= flip.time_ms
-        for earlier in flips.latest(db, 1, flip.time_ms)
-        for label in labels.answers_to(db, earlier.id)
-        if label.stretches
-    )
+def _ends_a_false_spell(db: Database, flip: Flip, verdict: Verdict) -> bool:
+    """If the flip before was wrong, the pump never left the state that this one returns to.
+
+    "Wrong" then means that it did not switch, and so does "right", said of the state, where no step shows a switch.
+    """
+    earlier = [label.kind for before in flips.latest(db, 1, flip.time_ms) for label in labels.answers_to(db, before.id)]
+    if "wrong" not in earlier or verdict not in ("wrong", "right"):
+        return False
+    since_ms = flip.time_ms - _lateness_ms(db, flip.time_ms)
+    return verdict == "wrong" or not (steps.find(db, since_ms - steps.SNAP_MS, flip.time_ms + 1)[0] >= since_ms).any()
+
+
+def _lateness_ms(db: Database, time_ms: int) -> int:
+    """How long after its step a flip may come."""
+    recent_ms = samples.read(db, time_ms - steps.SNAP_MS, time_ms + 1).time_ms[-flips.LOOK_BACK - 1 :]
+    return max([60_000, *(time_ms - recent_ms).tolist()])
 
 
 def _moved(db: Database, flip: Flip, to_ms: int | None) -> list[Stretch]:
@@ -130,8 +147,13 @@ def _around(db: Database, at_ms: int, before: State, after: State, own_flip_id: 
     start_ms = at_ms - (CORRECTING_REACH_MS if 1 - before in said_before else REACH_MS)
     end_ms = at_ms + (CORRECTING_REACH_MS if 1 - after in said_after else REACH_MS)
     first_ms, last_ms = samples.extent(db) or (at_ms, at_ms)
-    marks = [first_ms, last_ms + 1]
-    marks += [int(step_ms) for step_ms in steps.find(db, start_ms, end_ms)[0] if abs(step_ms - at_ms) > SETTLING_MS]
+    around = samples.read(db, start_ms, end_ms)
+    times_ms = np.concatenate([[start_ms], around.time_ms, [end_ms]])
+    intervals_ms = np.diff(times_ms)
+    gaps = np.flatnonzero(intervals_ms > max(MIN_GAP_MS, 5 * np.sort(intervals_ms)[len(intervals_ms) // 2]))
+    start_ms = max([start_ms, *(back_ms for back_ms in times_ms[gaps + 1].tolist() if back_ms <= at_ms)])
+    marks = [first_ms, last_ms + 1, *(times_ms[gaps] + 1).tolist()]
+    marks += [int(step_ms) for step_ms in steps.among(db, around)[0] if abs(step_ms - at_ms) > SETTLING_MS]
     marks += [flip.time_ms for flip in flips.between(db, start_ms, end_ms) if flip.id != own_flip_id]
     start_ms = max([start_ms, *(mark for mark in marks if mark < at_ms)])
     end_ms = min([end_ms, *(mark for mark in marks if mark > at_ms)])

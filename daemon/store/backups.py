@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from ...drivers.durable import replacing
-from ...drivers.errors import InputError, ModelError
+from ...drivers.errors import ConfigError, InputError, ModelError
 from . import counters, flips, salvage, shelf
 from .database import FILE_NAME, connect, make_data_dir, open_store, transaction, write_note
 from .live import ask_daemon, sole_use
@@ -91,5 +91,5 @@ def _highest_flip_id(data_dir: Path) -> int:
     try:
         with closing(connect(data_dir / FILE_NAME)) as db:
             return flips.highest_live_id(db)
-    except sqlite3.Error:  # often the reason for the restore
+    except (sqlite3.Error, ConfigError):  # damaged or too new: often the reason for the restore
         return 0

@@ -67,6 +67,11 @@ def latest(db: Database, limit: int, until_ms: int = ALWAYS_MS, since_ms: int = 
     return _select(db, clause, since_ms, until_ms, limit)
 
 
+def last(db: Database) -> list[Flip]:
+    """The one logged last, if any, whatever the clock said."""
+    return _select(db, "ORDER BY id DESC LIMIT 1")
+
+
 def outbox(db: Database, limit: int) -> list[Flip]:
     return _select(db, "INDEXED BY outbox WHERE unsent ORDER BY id LIMIT ?", limit)
 

@@ -37,8 +37,7 @@ class Question(NamedTuple):
 
 
 def queue(db: Database, data_dir: Path, limit: int = 10) -> list[Question]:
-    last_ms = (samples.extent(db) or (0, 0))[1]
-    since_ms = last_ms - RECENT_MS
+    since_ms = samples.present_ms(db) - RECENT_MS
     asked = "SELECT at_ms FROM standing WHERE at_ms >= ? ORDER BY at_ms"
     asked_ms = [at_ms for (at_ms,) in db.execute(asked, (since_ms,))]
     told = timeline.labelled(db, since_ms)
@@ -56,7 +55,7 @@ def queue(db: Database, data_dir: Path, limit: int = 10) -> list[Question]:
 
 def count_waiting(db: Database) -> int:
     """Recent flips with no answer."""
-    since_ms = (samples.extent(db) or (0, 0))[1] - RECENT_MS
+    since_ms = samples.present_ms(db) - RECENT_MS
     return len(_unanswered(db, _recent(db, since_ms), timeline.labelled(db, since_ms)))
 
 

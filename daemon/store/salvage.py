@@ -10,7 +10,7 @@ from pathlib import Path
 from .database import FILE_NAME, Database, connect, transaction
 
 DAMAGED = "damaged"
-TABLES = ("flips", "labels", "stretches", "spans", "summaries", "blocks")  # the most precious first
+TABLES = ("flips", "labels", "stretches", "notes", "spans", "summaries", "blocks")  # the most precious first
 
 
 def is_damage(error: BaseException) -> bool:

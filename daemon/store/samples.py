@@ -86,6 +86,12 @@ def extent(db: Database) -> tuple[int, int] | None:
     return None if first_ms is None else (first_ms, last_ms)
 
 
+def present_ms(db: Database) -> int:
+    """The time of the last sample, leaving aside any that a wrong clock once put in the future."""
+    live = db.execute("SELECT end_ms FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
+    return int((live or extent(db) or (0,))[-1])
+
+
 def count_by_hour(db: Database) -> dict[int, int]:
     """How many samples each hour since 1970 has, for the hours that have any."""
     return dict(db.execute("SELECT start_ms / ?, sum(count) FROM blocks WHERE count GROUP BY 1", (HOUR_MS,)))

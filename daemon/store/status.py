@@ -27,7 +27,7 @@ def status(config: Config) -> Status:
     stored: Status = dict.fromkeys(("last_flip", "flips_unsent", "awaiting_review", "database_bytes"))
     try:
         with open_store(config.data_dir) as db:
-            last = flips.latest(db, 1)
+            last = flips.last(db)
             stopped["model"] = (read_note(db, CHECKPOINT) or {}).get("model")
             stored = {
                 "last_flip": last[0].public() if last else None,

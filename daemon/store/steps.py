@@ -5,11 +5,12 @@ from numpy.typing import NDArray
 
 from ...drivers.reading import MILLI
 from . import flips, samples
-from .blocks import Ints
+from .blocks import Ints, Samples
 from .database import Database
 
 SNAP_MS = 15 * 60_000
 MIN_STEP_MA = 200
+LEAST_SHARE = 0.35  # of the pump's step: a winter pump may be half the size
 NOISE_FACTOR = 8
 
 
@@ -21,13 +22,18 @@ def pump_milliamps(db: Database) -> float | None:
 
 
 def find(db: Database, since_ms: int, until_ms: int) -> tuple[Ints, NDArray[np.float64]]:
+    return among(db, samples.read(db, since_ms, until_ms))
+
+
+def among(db: Database, near: Samples) -> tuple[Ints, NDArray[np.float64]]:
     """The time of the first sample after each step, and how like the pump's its size is, up to 1."""
-    near = samples.read(db, since_ms, until_ms)
     sizes = np.abs(np.diff(near.milliamps))
     if not len(sizes):
         return near.time_ms[:0], np.empty(0)
     pump_ma = pump_milliamps(db)
-    least_ma = pump_ma / 2 if pump_ma else max(sizes.max() / 2, NOISE_FACTOR * np.sort(sizes)[(len(sizes) - 1) // 2])
+    least_ma = (
+        pump_ma * LEAST_SHARE if pump_ma else max(sizes.max() / 2, NOISE_FACTOR * np.sort(sizes)[(len(sizes) - 1) // 2])
+    )
     found = np.flatnonzero(sizes >= max(least_ma, MIN_STEP_MA))
     ratios = sizes[found] / (pump_ma or sizes.max())
     return near.time_ms[found + 1], np.minimum(ratios, 1 / ratios)
