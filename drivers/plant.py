@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Plant:
-    """The defaults are a pond with a 200 W pump on a 24 to 29 V battery. A `ratio` is a multiple of the pump's power."""
+    """By default a pond with a 200 W pump on a 24 to 29 V battery. A `ratio` is a multiple of the pump's power."""
 
     seed: int = 0
     # Sky and panel
@@ -42,6 +42,8 @@ class Plant:
     max_charge_ratio: float = 2.6
     absorption_h: float = 24.0  # before the charger falls back to its float voltage
     grid_charge_ratio: float = 0.0
+    grid_charge_ramp_s: float = 30.0
+    charger_lag_s: float = 1.0  # for which a full battery must carry a new load before the charger does
     hunting_ratio: float = 0.0  # how far a full battery's current wanders while the charger also carries the load
     # Loads
     pump_watts: float = 200.0
@@ -91,7 +93,7 @@ def simulate(plant: Plant, days: float, start_s: float = START_S) -> Recording:
 
 
 def random_plant(seed: int, measures: Measures = "net", household: bool | None = None) -> Plant:
-    """A pond, or one time in five a house on an inverter, with a slow, coarse log and varying loads."""
+    """A pond, or one time in four a house on an inverter, with a slow, coarse log and varying loads."""
     rng = np.random.default_rng([seed, 1])
 
     def spread(low: float, high: float, chance: float = 1.0) -> float:
@@ -101,7 +103,7 @@ def random_plant(seed: int, measures: Measures = "net", household: bool | None =
     def pick(*choices: T) -> T:
         return choices[rng.integers(len(choices))]
 
-    is_house = rng.random() < 0.2
+    is_house = rng.random() < 0.25
     chemistry = pick(*CHEMISTRIES)
     nominal_v = pick(24, 48, 48) if household or (household is None and is_house) else pick(12, 24, 24, 48)
     pump_watts = spread(50, 450) * (nominal_v / 24) ** 0.5
@@ -125,6 +127,8 @@ def random_plant(seed: int, measures: Measures = "net", household: bool | None =
         max_charge_ratio=panel_ratio * rng.uniform(0.6, 1.3),
         absorption_h=pick(24.0, spread(0.3, 3)),
         grid_charge_ratio=spread(0.2, 1.5, 0.1),
+        grid_charge_ramp_s=spread(3, 90),
+        charger_lag_s=spread(0.1, 3),
         hunting_ratio=spread(0.005, 0.05, 0.3),
         pump_watts=pump_watts,
         pump_wander=spread(0.003, 0.05),
@@ -153,26 +157,29 @@ def random_plant(seed: int, measures: Measures = "net", household: bool | None =
     )
     if not (is_house if household is None else household):
         return pond
-    control: Control = pick("voltage", "charge", "timer", "outage", "outage", "reserve", "reserve", "reserve")
+    control: Control = pick(
+        "voltage", "voltage", "charge", "timer", "outage", "outage", "reserve", "reserve", "reserve"
+    )
     on_standby = control in ("timer", "outage")
     return replace(
         pond,
         control=control,
-        pump_watts=spread(5, 20) * nominal_v,
-        panel_ratio=spread(2, 10),
+        pump_watts=spread(3, 20) * nominal_v,
+        panel_ratio=spread(2, 10) if rng.random() < 0.6 or not on_standby else spread(0.05, 2),
         max_charge_ratio=spread(2, 8),
         capacity_h=spread(5, 30),
         sag=sag / 2,
         slow_sag=pond.slow_sag / 2,
         absorption_h=spread(0.05, 2),
-        grid_charge_ratio=spread(0.5, 3, 1.0 if on_standby else 0.4),
+        grid_charge_ratio=spread(0.5, 3, 1.0 if on_standby else 0.5),
+        charger_lag_s=spread(2, 30),
         hunting_ratio=spread(0.05, 0.25, 1.0 if on_standby else 0.5),
         pump_wander=spread(0.05, 0.3),
         inrush_ratio=0.0,
         appliance_ratio=spread(0.3, 2),
         dc_load_ratio=0.0,
         overrides_a_day=spread(0.3, 3) if control == "outage" else pond.overrides_a_day,
-        interval_s=pick(5, 10, 10, 30, 60, 60, 60, 120, 300, 300, 360),
+        interval_s=pick(5, 10, 10, 15, 30, 60, 60, 60, 120, 300, 300, 360),
         noise_amps=spread(0.02, 0.25),
         noise_volts=spread(0.005, 0.03),
         offset_amps=rng.uniform(-0.9, 0.2) * pick(0, 1),

@@ -72,7 +72,7 @@ class Battery:
         settle = 1 - float(np.exp(-tick_s / plant.slow_sag_s))
         tick_ohms = settle * self.slow_ohms
         charge_an_amp = tick_s / (HOUR_S * plant.capacity_h * self.pump_amps)
-        max_amps, grid_watts = plant.max_charge_ratio * self.pump_amps, plant.grid_charge_ratio * plant.pump_watts
+        max_amps, grid_amps = plant.max_charge_ratio * self.pump_amps, plant.grid_charge_ratio * self.pump_amps
         control, absorption_s = plant.control, plant.absorption_h * HOUR_S
         charge, volts, slow_v, feeding = self.charge, self.volts, self.slow_v, self.feeding
         rows: list[float] = []
@@ -101,7 +101,7 @@ class Battery:
             elif control == "reserve" and force == FREE:
                 amps = supply / volts if supply < 0 else 0.0  # what sun there is goes to the load
             else:
-                amps = (supply + grid_watts) / volts
+                amps = supply / volts + grid_amps
             slow_v -= settle * slow_v
             if amps > 0:
                 room_amps = (limit_v - rest_v - slow_v) / (ohms + tick_ohms)
@@ -130,21 +130,26 @@ def simulate_day(plant: "Plant", battery: Battery, day: int) -> Recording:
     feeding, inner_v, limit_v = battery.run(
         float(tick_s), sun.at(ticks_s) - dc_load.at(ticks_s), load.at(ticks_s), forced
     )
-    started_s = np.maximum.accumulate(np.where(np.diff(feeding, prepend=1) > 0, ticks_s, -DAY_S))
+    switched_s = np.maximum.accumulate(np.where(np.diff(feeding, prepend=feeding[0]), ticks_s, -DAY_S))
 
     def terminals(seconds: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The state, the voltage, the battery's current and the load's current."""
         tick = np.clip(seconds / tick_s, 0, len(ticks_s) - 1).astype(np.intp)
         fed, behind_v = feeding[tick], np.interp(seconds, ticks_s, inner_v)
-        surge = plant.inrush_ratio * np.exp(-np.abs(seconds - started_s[tick]) / plant.inrush_s)
+        since_s = np.abs(seconds - switched_s[tick])
+        surge = plant.inrush_ratio * np.exp(-since_s / plant.inrush_s)
+        grid_amps = (
+            plant.grid_charge_ratio * battery.pump_amps * np.clip(1.4 * since_s / plant.grid_charge_ramp_s - 0.4, 0, 1)
+        )
         drawn_watts = fed * load.at(seconds) * (1 + surge + plant.ripple * rng.standard_normal(len(seconds)))
-        watts = sun.at(seconds) - dc_load.at(seconds) + (1 - fed) * plant.grid_charge_ratio * plant.pump_watts
+        watts = sun.at(seconds) - dc_load.at(seconds) + (1 - fed) * grid_amps * behind_v
         if plant.control == "reserve":
             watts = np.where((fed == 0) & (forced[tick] == FREE), -dc_load.at(seconds), watts)
         watts -= drawn_watts
         free_amps = watts / np.maximum(behind_v + battery.ohms * watts / behind_v, behind_v / 2)
         room_amps = np.clip((limit_v[tick] - behind_v) / battery.ohms, 0, plant.max_charge_ratio * battery.pump_amps)
         room_amps += fed * plant.hunting_ratio * battery.pump_amps * rng.standard_normal(len(seconds))
+        room_amps -= drawn_watts / behind_v * np.exp(-since_s / plant.charger_lag_s)
         amps = np.minimum(free_amps, room_amps)
         volts = behind_v + battery.ohms * amps
         return fed, volts, amps, drawn_watts / volts

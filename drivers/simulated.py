@@ -46,8 +46,13 @@ class SimulatedPond:
         self._readings = _readings(settings)
         self._random = Random(settings.seed)
         self._due_s = time.monotonic()
+        self._pulled_out = False
 
     def read(self) -> Sequence[Frame]:
+        if self._pulled_out:
+            self._pulled_out = False
+            _unplugged[self._settings] = self
+            raise SensorError("the simulated sensor was unplugged")
         speed, interval_s = self._settings.speed, self._settings.interval_s
         count = min(math.ceil(BATCH_S * speed / interval_s), MAX_BATCH) if speed else MAX_BATCH
         if speed:
@@ -80,8 +85,8 @@ class SimulatedPond:
                 self._due_s += len(lost) * self._settings.interval_s / (self._settings.speed or math.inf)
                 return []
             case "unplug":
-                _unplugged[self._settings] = self
-                raise SensorError("the simulated sensor was unplugged")
+                self._pulled_out = True
+                return [reading]
 
 
 def _readings(settings: Settings) -> Iterator[Reading]:

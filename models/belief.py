@@ -1,11 +1,12 @@
 """From the MLP's outputs to the odds of battery.
 
-A history model's four outputs drive a Bayesian filter over the two states. They are the logs of: the rate at which
-the grid gives way to the battery, the rate the other way, the evidence for the battery, and that for the grid. With
-all four low, the odds stay as they are. Evidence sways an open question far more than a settled one.
+A history model's four outputs drive a Bayesian filter over the two states. They are the logs of four rates: at which
+the grid gives way to the battery, the battery gives way to the grid, evidence comes for the battery, and evidence
+comes for the grid. With all four low, the odds stay as they are. Evidence sways an open question far more than a
+settled one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .past import Past, Value
@@ -13,34 +14,38 @@ from .past import Past, Value
 OUTPUTS = 4
 LOWEST, HIGHEST = -20.0, 3.0  # of an output
 CALM = -6.0  # where training starts the outputs
-MAX_EVIDENCE = 20.0
+ONE = 1 + 1e-9  # the excess keeps rounding from making any odds zero
+MAX_LOG_ODDS = 20.0
 
 
 class Update(NamedTuple):
-    """What one sample does to the odds."""
+    """The filter's equation for the odds, `y' = up + 2 * lean * y - down * y**2`, solved over one sample.
 
-    stays: Value  # the share of the belief that no switch touches
-    to_battery: Value  # and where the rest goes
-    to_grid: Value
-    likelihood: Value  # the evidence, as a factor on the odds
+    The solution is exact, so rates n times as high do just what n such samples would. Training relies on that.
+    """
+
+    up: Value
+    down: Value
+    lean: Value
+    speed: Value
+    reach: Value
 
     def ratio(self) -> tuple[Value, Value, Value, Value]:
         """As the terms of `Past.ratio`."""
-        stays, to_battery, to_grid, likelihood = self
-        return likelihood * (stays + to_battery), likelihood * to_battery, to_grid, stays + to_grid
+        up, down, lean, _, reach = self
+        return ONE + reach * lean, reach * up, reach * down, ONE - reach * lean
 
 
-def rates(past: Past, outputs: Sequence[Value]) -> list[Value]:
+def rates(past: Past, outputs: Iterable[Value]) -> list[Value]:
     return [past.exp(past.larger(past.smaller(output, HIGHEST), LOWEST)) for output in outputs]
 
 
 def update(past: Past, up: Value, down: Value, for_battery: Value, for_grid: Value) -> Update:
-    moved = -past.expm1(-up - down)
-    share = moved / (up + down)
-    evidence = past.larger(past.smaller(for_battery - for_grid, MAX_EVIDENCE), -MAX_EVIDENCE)
-    return Update(1 - moved, up * share, down * share, past.exp(evidence))
+    lean = (up - down + for_battery - for_grid) / 2
+    speed = (lean * lean + up * down) ** 0.5
+    return Update(up, down, lean, speed, past.tanh(speed) / speed)
 
 
 def plain_odds(past: Past, log_odds: Value) -> Value:
     """A plain model has one output, and no memory."""
-    return past.exp(past.larger(past.smaller(log_odds, MAX_EVIDENCE), -MAX_EVIDENCE))
+    return past.exp(past.larger(past.smaller(log_odds, MAX_LOG_ODDS), -MAX_LOG_ODDS))

@@ -9,7 +9,7 @@ from msgspec import structs
 from ..drivers.plant import START_S, random_plant, simulate
 from ..drivers.reading import Measures
 from ..drivers.recording import Recording
-from .features import DAY_S, USUAL_PUMP_WATTS, Site
+from .features import CLOCK, DAY_S, USUAL_PUMP_WATTS, Site
 from .sequences import Examples, thin
 from .site import learn_site
 
@@ -23,6 +23,9 @@ def plant_examples(seed: int, measures: Measures, days: float = 4) -> Iterator[E
     if rng.random() < 0.4:  # switches at odd moments are rare, and would be learned poorly at their true rate
         plant = replace(plant, overrides_a_day=plant.overrides_a_day + (3 if plant.interval_s <= 5 else 0.7))
     whole = simulate(plant, 2 * days, START_S + rng.uniform(0, DAY_S))
+    if rng.random() < 0.25:  # the logger was off for hours
+        start_s = rng.choice(whole.times)
+        whole = whole[(whole.times < start_s) | (whole.times > start_s + rng.uniform(0.1, 1) * DAY_S)]
     half = len(whole) // 2
     site = _outdated(learn_site([whole[:half]], measures), rng)
     if measures in ("net", "load") or rng.random() < 0.15:
@@ -35,14 +38,20 @@ def plant_examples(seed: int, measures: Measures, days: float = 4) -> Iterator[E
     yield from drill_examples(rng.choice([12.5, 26, 52]), 45 * 16 ** rng.random(), measures, None, rng)
 
 
-REH = 12
-
-
-def rehearsal_examples(measures: Measures, volts: float, site: Site | None, rng: np.random.Generator) -> Examples:
-    parts = [part for seed in rng.integers(2**31, size=REH).tolist() for part in plant_examples(seed, measures, 2)]
+def rehearsal_examples(
+    measures: Measures, volts: float, site: Site | None, rng: np.random.Generator, plants: int = 16
+) -> Examples:
+    """Other plants, and drills on this one."""
+    parts = [part for seed in rng.integers(2**31, size=plants).tolist() for part in plant_examples(seed, measures, 2)]
     for _ in range(30):
         parts += drill_examples(volts, site.step_watts if site else USUAL_PUMP_WATTS, measures, site, rng)
-    return Examples.join(parts)
+    return without_clock(Examples.join(parts))
+
+
+def without_clock(examples: Examples) -> Examples:
+    """The wall clock means nothing across plants, so its weights are left for a site's own labels to set."""
+    examples.inputs[:, CLOCK] = 0
+    return examples
 
 
 def drill_examples(

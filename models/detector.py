@@ -1,6 +1,7 @@
 """Readings in, states out: the features, the MLP, the belief and the decision."""
 
-import math
+import struct
+import zlib
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..drivers.reading import Measures, State
 from ..drivers.recording import Floats, States
 from .belief import plain_odds, rates, update
-from .features import KEPT, Features
+from .features import Features
 from .modelfile import VERSION, Model
 from .past import BlockPast, Past, Value, latch
 
@@ -20,7 +21,7 @@ UNDECIDED = 0.5
 class Detector:
     """`step` and `run` give the same answers and can be mixed. No answer depends on a later reading."""
 
-    def __init__(self, model: Model, measures: Measures = "net", memory: object = None) -> None:
+    def __init__(self, model: Model, measures: Measures = "net", memory: Any = None) -> None:
         self.model = model
         self._serves = model.serves(measures)
         self._features = Features(model.inputs, model.reads_as or measures, model.site)
@@ -61,7 +62,8 @@ class Detector:
     def memory(self) -> list[Any]:
         """What another detector, with any model, needs to go on from here. It is plain JSON."""
         time_s, rest = self._features.kept[:1], self._features.kept[1:]
-        return [VERSION, int(self._state), *time_s, *(float(f"{value:.7g}") for value in (*rest, self._odds))]
+        values = [int(self._state), float(self._odds), *map(float, time_s), *(float(f"{x:.7g}") for x in rest)]
+        return [_seal(values), *values]
 
     def _next_odds(self, past: Past, outputs: Value) -> Value:
         if self.model.perceptron:
@@ -70,12 +72,15 @@ class Detector:
             return plain_odds(past, outputs[0])
         return past.ratio(*update(past, *rates(past, outputs)).ratio())
 
-    def _recall(self, memory: object) -> None:
+    def _recall(self, memory: Any) -> None:
         match memory:
-            case [int(version), 0 | 1 as state, *kept, float(odds)] if version == VERSION and len(kept) == KEPT:
-                if 0 < odds < 1e50 and self._can_go_on_from(kept):
-                    self._state, self._odds, self._features.kept = State(int(state)), odds, kept
+            case [seal, 0 | 1 as state, odds, *kept] if seal is not None and seal == _seal([state, odds, *kept]):
+                self._state, self._odds, self._features.kept = State(state), odds, kept
 
-    @staticmethod
-    def _can_go_on_from(kept: list[Any]) -> bool:
-        return all(type(value) in (int, float) and abs(value) < 1e20 and math.isfinite(value) for value in kept)
+
+def _seal(values: list[float]) -> int | None:
+    """A checksum, which a memory fails if it is damaged or comes from another version of the features."""
+    try:
+        return zlib.crc32(struct.pack(f"<{len(values)}d", *values), VERSION)
+    except struct.error:
+        return None

@@ -70,13 +70,15 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
     """The inputs that need no labels. What `past` keeps is in plain units, so it suits any model."""
     before, follow, total, peak = past.before, past.follow, past.total, past.peak
     larger, smaller, log = past.larger, past.smaller, past.log
+    # A burst counts as a second a sample, and a clock set back as a gap.
+    step_s = larger(abs(time_s - before(time_s)), 1.0)
     if measures != "net":
         amps = -abs(amps)
-    volts = larger(volts, 1.0)
+    # A leap that no battery makes is believed only once it is repeated, or one glitch would linger for days.
+    tame = (abs(volts - before(volts)) < 0.4 * smaller(volts, 60.0)) & (abs(amps - before(amps)) < 400)
+    volts, amps = larger(follow(volts, tame), 1.0), follow(amps, tame)
     watts = volts * amps
 
-    # Time. A burst counts as a second a sample, and a clock set back as a gap.
-    step_s = larger(abs(time_s - before(time_s)), 1.0)
     seen_s = smaller(step_s, 600.0)
     fast, medium, slow = step_s / (step_s + 20), step_s / (step_s + 200), step_s / (step_s + 2000)
     days = seen_s / DAY_S
@@ -142,7 +144,8 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
     noon_sine, noon_cosine = total(sunny * sine, keep), total(sunny * cosine, keep)
     per_noon = 1.5 / ((noon_sine * noon_sine + noon_cosine * noon_cosine) ** 0.5 + 0.05)
 
-    w_medium, v_medium, v_slow = follow(watts, medium), follow(volts, medium), follow(volts, slow)
+    w_fast, w_medium = follow(watts, fast), follow(watts, medium)
+    v_medium, v_slow = follow(volts, medium), follow(volts, slow)
     recent_top, recent_low = larger(larger(v1, v2), v3), smaller(smaller(v1, v2), v3)
     inputs = [
         # level
@@ -169,7 +172,7 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
         best_likeness * 2,
         (volts - step_volts) * per_sag / 2,
         # trends
-        (watts - follow(watts, fast)) * per_pump,
+        (watts - w_fast) * per_pump,
         (watts - w_medium) * per_pump,
         (w_medium - follow(watts, slow)) * per_pump * 2,
         (peak(watts, seen_s * pump / 7200) - watts) * per_pump,
@@ -180,6 +183,7 @@ def track(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measur
         # unrest
         log(follow(size, medium) * per_pump + 0.002) / 3 + 1,
         log(follow(abs(d4), slow) * per_pump + 0.002) / 3 + 1,
+        log(follow(abs(w_fast - w_medium), medium) * per_pump + 0.002) / 3 + 1,
         log(total(likeness, keep) + 0.5) / 2 - 1,
         log(follow(abs(e1), medium) * per_sag + 0.002) / 3 + 1,
         follow(d1 * e1, medium) * per_calm * per_sag * 4,
@@ -245,7 +249,7 @@ GROUPS: dict[Inputs, dict[str, int]] = {
         "level": 5,
         "steps": 16,
         "trends": 8,
-        "unrest": 5,
+        "unrest": 6,
         "voltage": 6,
         "last drain": 5,
         "time of day": 4,
@@ -256,8 +260,7 @@ GROUPS: dict[Inputs, dict[str, int]] = {
 }
 WIDTHS = {inputs: sum(groups.values()) for inputs, groups in GROUPS.items()}
 # The inputs that training has to find.
-STEP, STEP_OVER_NOISE, VOLTS_STEP, GAP, CLOCK = 5, 9, 16, -14, slice(-24, -22)
-KEPT = len((_past := Past(), track(_past, 0.0, 0.0, 0.0, "net"))[0].kept)
+STEP, STEP_OVER_NOISE, VOLTS_STEP, CLOCK, GAP, IS_LOAD = 5, 9, 16, slice(-24, -22), -14, -13
 
 
 class Features:

@@ -13,16 +13,18 @@ import numpy as np
 from ..drivers.reading import Measures
 from ..drivers.recording import Recording
 from .curriculum import rehearsal_examples
-from .days import Days, folds
+from .days import folds
 from .fitting import Batch, Curve, Descent, Fitted, fit
 from .modelfile import Model, starting_model
-from .sequences import Examples, Sequences, site_examples
+from .sequences import Sequences, site_examples
 from .site import learn_site
 from .training_options import TrainingOptions
 
-RATE = 0.001
+RATE = 0.002
 EPOCHS = 10
-STEPS = 20
+STEPS = 30  # of each kind, in an epoch
+BLUR = 1.0
+MIX = 1
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
@@ -38,45 +40,28 @@ def fine_tune(
     start = placed_model(recordings, measures)
     examples = site_examples(recordings, measures, start.site)
     volts = float(np.median([np.median(part.volts) for part in recordings]))
-    rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4)
+    rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4 * MIX)
     rehearsal.refresh(start.network)
     groups = folds(recordings)
-    copies: list[tuple[Model, Days]] = []
-    curves: list[Curve] = []
-    for index, days in enumerate(groups):
-        copy, curve = _tuned(
-            start, examples, days, rehearsal, options, rng, lambda share: progress((index + share) / len(groups))
+
+    def tuned(index: int) -> tuple[Model, Curve]:
+        network = start.network.with_weights(start.network.weights.copy())
+        held = np.isin(examples.days, groups[index] if groups else [])
+        site, check = Sequences(examples.only(~held), runs=4, blur=BLUR), Sequences(examples.only(held))
+        site.odds = check.odds  # so that each validation also brings the runs' starting odds up to date
+        descent, course = Descent(network, options.optimiser), _ByTurns(site, rehearsal)
+        curve = fit(
+            network,
+            lambda share: descent.epoch(course, share * (options.rate or RATE), rng),
+            (lambda: check.refresh(network)) if groups else None,
+            options.epochs or EPOCHS,
+            lambda share: progress((index + share) / (len(groups) or 1)),
         )
-        copies.append((copy, days))
-        curves.append(curve)
-    if not copies:
-        return Fitted(start, Curve([], []), [])
-    weights = np.mean([copy.network.weights for copy, _ in copies], axis=0)
-    return Fitted(replace(start, network=start.network.with_weights(weights)), curves[0], copies)
+        return replace(start, network=network), curve
 
-
-def _tuned(
-    start: Model,
-    examples: Examples,
-    held_out: Days,
-    rehearsal: Sequences,
-    options: TrainingOptions,
-    rng: np.random.Generator,
-    progress: Callable[[float], object],
-) -> tuple[Model, Curve]:
-    network = start.network.with_weights(start.network.weights.copy())
-    held = np.isin(examples.days, held_out)
-    site, check = Sequences(examples.only(~held), runs=4), Sequences(examples.only(held))
-    site.odds = check.odds
-    descent, course = Descent(network, options.optimiser), _ByTurns(site, rehearsal)
-    curve = fit(
-        network,
-        lambda share: descent.epoch(course, share * (options.rate or RATE), rng),
-        lambda: check.refresh(network),
-        options.epochs or EPOCHS,
-        progress,
-    )
-    return replace(start, network=network), curve
+    copies, curves = zip(*map(tuned, range(len(groups) or 1)), strict=True)
+    average = start.network.with_weights(np.mean([copy.network.weights for copy in copies], axis=0))
+    return Fitted(replace(start, network=average), Curve.mean(curves), list(zip(copies, groups, strict=False)))
 
 
 class _ByTurns:
@@ -88,5 +73,4 @@ class _ByTurns:
     def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
         endless = [chain.from_iterable(map(course.batches, repeat(rng))) for course in self._courses]
         for _ in range(STEPS):
-            yield next(endless[0])
-            yield next(endless[1])
+            yield from map(next, endless)

@@ -1,7 +1,8 @@
 """The one training loop, for every MLP, and its optimisers."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from .modelfile import Model
 from .training_options import Optimiser
 
 PATIENCE = 5  # epochs without a better validation loss
+CURVE_POINTS = 40
 MAX_GRADIENT = 1.0  # in length: one misread switch can be blamed for hours of rows
 
 
@@ -76,6 +78,20 @@ class Curve(NamedTuple):
 
     training: list[float]
     validation: list[float]
+
+    @staticmethod
+    def mean(curves: Sequence["Curve"]) -> "Curve":
+        """As far as the shortest of them goes."""
+        return Curve._make([fmean(losses) for losses in zip(*kind, strict=False)] for kind in zip(*curves, strict=True))
+
+    def summary(self) -> dict[str, object]:
+        """Small enough for a model's file: the losses of every so many epochs."""
+        every = len(self.training) // CURVE_POINTS + 1
+        return {
+            "every": every,
+            "training": [round(loss, 5) for loss in self.training[every - 1 :: every]],
+            "validation": [round(loss, 5) for loss in self.validation[::every]],
+        }
 
     @property
     def best_epoch(self) -> int:

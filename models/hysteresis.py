@@ -22,7 +22,7 @@ class Hysteresis(NamedTuple):
 
     def run(self, volts: Floats, amps: Floats) -> States:
         battery = (volts > self.on_volts) | ((-amps if self.signed else np.abs(amps)) > self.drain_amps)
-        return latch(battery, battery | (volts < self.off_volts), False).astype(np.int8)
+        return np.asarray(latch(battery, battery | (volts < self.off_volts), False), np.int8)
 
 
 def tune_hysteresis(recording: Recording, measures: Measures) -> Hysteresis:

@@ -25,7 +25,6 @@ MAX_BYTES = 4 * 2**20
 MAX_HEADER_BYTES = 64 * 2**10
 MAX_WEIGHT = 1e6
 MAX_GAIN = 1e30  # of the whole network, so that float32 cannot overflow
-FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +51,7 @@ class _Header(Struct, forbid_unknown_fields=True):
     ]
     activation: Activation
     inputs: Inputs
-    measures: tuple[Measures, ...]
+    measures: Annotated[tuple[Measures, ...], Meta(min_length=1)]
     reads_as: Measures | None
     site: Site | None
     perceptron: bool
@@ -65,7 +64,11 @@ def shipped_model() -> Model:
 
 def starting_model(measures: Measures) -> Model:
     """The weights that training starts from. Those for unsigned sensors are of use only once they have labels."""
-    return load_model(FOLDER / f"{'shipped' if measures in ('net', 'load') else measures}.model")
+    return load_model(starting_path(measures))
+
+
+def starting_path(measures: Measures) -> Path:
+    return Path(__file__).with_name("shipped.model" if measures in ("net", "load") else f"{measures}.model")
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -99,7 +102,8 @@ def _encode(model: Model) -> bytes:
         model.perceptron,
         model.info,
     )
-    body = b"pondpower model %d\n%b\n%b" % (VERSION, msgspec.json.encode(header), network.weights.astype("<f4").data)
+    weights = network.weights.astype("<f4").tobytes()
+    body = b"pondpower model %d\n%b\n%b" % (VERSION, msgspec.json.encode(header), weights)
     return body + _checksum(body)
 
 

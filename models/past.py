@@ -22,7 +22,7 @@ class Past:
 
     log: Callable[[Value], Value] = staticmethod(math.log)
     exp: Callable[[Value], Value] = staticmethod(math.exp)
-    expm1: Callable[[Value], Value] = staticmethod(math.expm1)
+    tanh: Callable[[Value], Value] = staticmethod(math.tanh)
     sin: Callable[[Value], Value] = staticmethod(math.sin)
 
     def __init__(self, kept: Iterable[float] = ()) -> None:
@@ -70,7 +70,7 @@ class Past:
 class BlockPast(Past):
     """The same for arrays, none of them empty."""
 
-    log, exp, expm1, sin = staticmethod(np.log), staticmethod(np.exp), staticmethod(np.expm1), staticmethod(np.sin)
+    log, exp, tanh, sin = staticmethod(np.log), staticmethod(np.exp), staticmethod(np.tanh), staticmethod(np.sin)
 
     def larger(self, a: Value, b: Value) -> Value:
         return np.maximum(a, b)
@@ -83,6 +83,8 @@ class BlockPast(Past):
         return np.concatenate(([next(self._old, value[0])], value[:-1]))
 
     def follow(self, value: Value, share: Value) -> Value:
+        if share.dtype == bool:
+            return self._keep(latch(value, share, next(self._old, value[0])))
         return self._keep(scan(1.0 - share, share * value, next(self._old, value[0])))
 
     def total(self, value: Value, keep: Value) -> Value:

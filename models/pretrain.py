@@ -1,21 +1,24 @@
 """Rebuild the shipped weights from the simulator alone: `python -m pondpower.models.pretrain`."""
 
-import math
 from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 
 from ..drivers.reading import Measures
 from .belief import CALM, OUTPUTS
-from .curriculum import plant_examples
+from .curriculum import plant_examples, without_clock
 from .features import CLOCK, WIDTHS
-from .fitting import Descent
+from .fitting import Descent, fit
 from .mlp import Network
+from .modelfile import Model, save_model, starting_model, starting_path
 from .sequences import Examples, Sequences
 
-HIDDEN = (64, 32)
+PLANTS: dict[Measures, int] = {"net": 3600, "magnitude": 700, "discharge": 700}
+HIDDEN = (96, 48, 32)
+EPOCHS = 16
 RATE = 0.003
-DECAY = 0.02
+DECAY = 0.04
 
 
 def simulated_examples(measures: Measures, plants: int) -> Examples:
@@ -24,14 +27,28 @@ def simulated_examples(measures: Measures, plants: int) -> Examples:
     return Examples.join(part for seed, kind in enumerate(kinds) for part in plant_examples(seed, kind))
 
 
-def pretrain(examples: Examples, epochs: int, report: Callable[[str], object] = print) -> Network:
+def pretrain(measures: Measures, plants: int, epochs: int, report: Callable[[str], object]) -> Model:
+    """The models for unsigned sensors start from the one for signed ones."""
+    report(f"{measures}: simulating {plants} plants")
+    course = Sequences(without_clock(simulated_examples(measures, plants)), runs=24, blur=1)
     rng = np.random.default_rng(0)
-    network = Network.random((WIDTHS["history"], *HIDDEN, OUTPUTS), "relu", rng)
-    network.layers[-1][-1] = CALM
-    # A wall clock means nothing until there is a site, so these weights wait at zero for fine-tuning.
-    network.layers[0][:-1][CLOCK] = examples.inputs[:, CLOCK] = 0
-    course, descent = Sequences(examples, runs=16), Descent(network, decay=DECAY)
-    for epoch in range(epochs):
-        loss = descent.epoch(course, RATE * (1 + math.cos(math.pi * (epoch + 0.5) / epochs)) / 2, rng)
-        report(f"epoch {epoch + 1} of {epochs}: loss {loss:.4f}")
-    return network
+    if measures == "net":
+        network = Network.random((WIDTHS["history"], *HIDDEN, OUTPUTS), "relu", rng)
+        network.layers[0][:-1][CLOCK], network.layers[-1][-1] = 0, CALM
+    else:
+        network = starting_model("net").network
+    descent, done = Descent(network, decay=DECAY), count(1)
+    curve = fit(
+        network,
+        lambda share: descent.epoch(course, share * RATE, rng),
+        None,
+        epochs,
+        lambda _: report(f"{measures}: epoch {next(done)} of {epochs}"),
+    )
+    info = {"trained": "on simulated plants", "plants": plants, "curves": curve.summary()}
+    return Model(network, measures=("net", "load") if measures == "net" else (measures,), info=info)
+
+
+if __name__ == "__main__":
+    for kind, number in PLANTS.items():
+        save_model(pretrain(kind, number, EPOCHS, print), starting_path(kind))

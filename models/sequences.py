@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from ..drivers.reading import Measures
 from ..drivers.recording import Recording, States
-from .belief import HIGHEST, LOWEST, MAX_EVIDENCE, rates, update
+from .belief import HIGHEST, LOWEST, rates, update
 from .days import Days, day_of
 from .evaluation import row_seconds, usual_interval_s
-from .features import GAP, STEP, STEP_OVER_NOISE, VOLTS_STEP, Features, Matrix, Site
+from .features import CLOCK, GAP, GROUPS, IS_LOAD, STEP, STEP_OVER_NOISE, VOLTS_STEP, Features, Matrix, Site
 from .fitting import Batch
 from .mlp import Array, Network
 from .past import BlockPast, scan
@@ -26,6 +26,11 @@ CALM_EVERY_S = 240
 LEAD_IN_S = 4 * 3600  # of unlabelled rows before a label, where the cause of a wrong belief may lie
 RUN_ROWS = 256
 MAX_SITE_ROWS = 80_000
+
+# Slow inputs say which plant and which day a run is from. Random shifts stop the MLP learning those by heart.
+_SLOW = ("unrest", "time of day", "scales")
+SHIFTS = np.array([0.15 if name in _SLOW else 0.01 for name, n in GROUPS["history"].items() for _ in range(n)], "f4")
+SHIFTS[CLOCK] = SHIFTS[IS_LOAD] = 0
 
 
 class Examples(NamedTuple):
@@ -107,8 +112,8 @@ def _spread(marks: NDArray[np.bool_], before: int, after: int) -> NDArray[np.boo
 class Sequences:
     """Batches of short runs. Each starts from the odds that its first row had when it was last seen."""
 
-    def __init__(self, examples: Examples, runs: int = 8) -> None:
-        self.examples, self._runs = examples, runs
+    def __init__(self, examples: Examples, runs: int = 8, blur: float = 0.0) -> None:
+        self.examples, self._runs, self._blur = examples, runs, blur
         self._length = min(RUN_ROWS, len(examples.states))
         self.odds = np.choose(examples.states + 1, np.array([1, 0.01, 100]))
 
@@ -117,7 +122,11 @@ class Sequences:
         firsts = np.clip(np.arange(-rng.integers(length), count, length), 0, count - length)
         for group in np.array_split(rng.permutation(firsts), max(len(firsts) // self._runs, 1)):
             rows = (group[:, None] + np.arange(length)).ravel()
-            yield Batch(self.examples.inputs.take(rows, axis=0).astype(np.float32), partial(self.loss, rows, length))
+            inputs = self.examples.inputs.take(rows, axis=0).astype(np.float32)
+            if self._blur:
+                shifts = self._blur * SHIFTS * rng.standard_normal((len(group), 1, len(SHIFTS)), np.float32)
+                inputs.reshape(len(group), length, -1)[:] += shifts
+            yield Batch(inputs, partial(self.loss, rows, length))
 
     def refresh(self, network: Network) -> float:
         """Work out the odds from end to end, and return the mean loss."""
@@ -132,12 +141,12 @@ class Sequences:
         examples, past = self.examples, BlockPast()
         samples, starts = examples.samples[rows], examples.starts[rows]
         up, down, for_battery, for_grid = (rate * samples for rate in rates(past, outputs.T.astype(float, order="C")))
-        stays, to_battery, to_grid, _ = step = update(past, up, down, for_battery, for_grid)
+        *_, lean, speed, reach = step = update(past, up, down, for_battery, for_grid)
+        a, b, c, d = step.ratio()
 
         # Where a run begins, the map ignores the row before it and starts from the odds that are on record.
         cut = np.union1d(np.flatnonzero(starts), np.arange(0, len(rows), length))
         given = np.where(starts[cut], 1.0, self.odds[rows[cut] - 1])
-        a, b, c, d = (term.copy() for term in step.ratio())
         a[cut] = b[cut] = a[cut] * given + b[cut]
         c[cut] = d[cut] = c[cut] * given + d[cut]
         self.odds[rows] = odds = past.ratio(a, b, c, d)
@@ -145,21 +154,21 @@ class Sequences:
         previous[cut] = given
 
         # Backwards, in log odds: each row is blamed for its own error and for what it handed on.
-        was_battery, was_grid = previous / (1 + previous), 1 / (1 + previous)
-        steepness = 1 / ((stays * was_battery + to_battery) * (stays * was_grid + to_grid))
-        carry = steepness * stays * was_battery * was_grid
+        a, b, c, d = step.ratio()
+        per_top, per_bottom = 1 / (a * previous + b), 1 / (c * previous + d)
+        carry = previous * (a * per_top - c * per_bottom)
         carry[cut] = 0
         weights, battery = examples.weights[rows] / len(rows), examples.states[rows] == 1
         right = np.where(battery, odds, 1) / (1 + odds)
         error = np.where(battery, right - 1, 1 - right) * weights
         blame = scan(np.append(0, carry[:0:-1]), error[::-1], 0.0)[::-1]
-        rate = up + down
-        by_rate = steepness * stays * (up * was_grid - down * was_battery) / rate
-        by_balance = steepness * to_battery * down / rate
-        by_evidence = np.abs(for_battery - for_grid) < MAX_EVIDENCE
-        slopes = blame[:, None] * np.column_stack(
-            [by_rate * up + by_balance, by_rate * down - by_balance, for_battery * by_evidence, -for_grid * by_evidence]
-        )
+        by_reach = (lean * previous + up) * per_top + (lean - down * previous) * per_bottom
+        by_speed_squared = by_reach * ((1 - reach) / speed**2 - reach**2) / 2
+        by_evidence = reach * (previous * per_top + per_bottom) / 2 + by_speed_squared * lean
+        by_up = reach * per_top + by_speed_squared * down + by_evidence
+        by_down = -reach * previous * per_bottom + by_speed_squared * up - by_evidence
+        slopes = np.column_stack([by_up * up, by_down * down, by_evidence * for_battery, -by_evidence * for_grid])
+        slopes *= blame[:, None]
         # An output past its limit is only ever pulled back. Subnormal numbers would be slow to multiply.
         slopes *= np.where(slopes > 0, outputs > LOWEST, outputs < HIGHEST) & (np.abs(slopes) > 1e-20)
         return -float(weights @ np.log(right)), slopes.astype(outputs.dtype)

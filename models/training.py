@@ -25,7 +25,6 @@ __all__ = ["TrainingOptions", "TrainingResult", "sensor_of", "train"]
 ENOUGH_SWITCHES = 4
 ONE_SIDED = 0.25  # the largest current one way, as a share of that the other way
 MAX_TRIAL_ROWS = 400_000
-CURVE_POINTS = 40
 
 
 class TrainingResult(NamedTuple):
@@ -42,6 +41,8 @@ def train(
     parts = [part for part in ([recordings] if isinstance(recordings, Recording) else recordings) if len(part)]
     parts = [part for part in parts if part.states.max() >= 0]
     check_labels(parts)
+    if options.rate is not None and not 0 < options.rate < np.inf:
+        raise InputError("the learning rate must be a number above 0")
     timed = all(part.timed for part in parts)
     if not timed and options.inputs == "history":
         raise InputError("history inputs need a time column")
@@ -131,7 +132,6 @@ def _info(
     options: TrainingOptions,
     from_scratch: bool,
 ) -> dict[str, Any]:
-    every = len(fitted.curve.training) // CURVE_POINTS + 1
     return {
         "trained": "from scratch" if from_scratch else "fine-tuned",
         "seed": options.seed,
@@ -140,9 +140,5 @@ def _info(
         "first_label_s": min(float(part.times[np.argmax(part.states >= 0)]) for part in recordings),
         "last_label_s": max(float(part.times[::-1][np.argmax(part.states[::-1] >= 0)]) for part in recordings),
         "validation": validation and {name: round(value, 3) for name, value in validation._asdict().items()},
-        "curves": {
-            "every": every,
-            "training": [round(loss, 5) for loss in fitted.curve.training[every - 1 :: every]],
-            "validation": [round(loss, 5) for loss in fitted.curve.validation[::every]],
-        },
+        "curves": fitted.curve.summary(),
     }
