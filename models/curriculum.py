@@ -39,7 +39,7 @@ def plant_examples(seed: int, measures: Measures, days: float = 4) -> Iterator[E
 
 
 def rehearsal_examples(
-    measures: Measures, volts: float, site: Site | None, rng: np.random.Generator, plants: int = 16
+    measures: Measures, volts: float, site: Site | None, rng: np.random.Generator, plants: int = 32
 ) -> Examples:
     """Other plants, and drills on this one."""
     parts = [part for seed in rng.integers(2**31, size=plants).tolist() for part in plant_examples(seed, measures, 2)]

@@ -14,7 +14,7 @@ from .modelfile import VERSION, Model
 from .past import BlockPast, Past, Value, latch
 
 # The state changes once the other one is this likely, so that a belief near a half does not chatter.
-SURE = 0.7
+SURE = 0.6
 UNDECIDED = 0.5
 
 

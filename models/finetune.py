@@ -1,7 +1,7 @@
 """Fit a pretrained model to one site.
 
 Copies are tuned with different days held out, each stopping when its own held-out days stop improving, and their
-weights are averaged. Every label is thus learned from, and every label checks a copy that did not learn from it.
+weights are averaged. If tuning helped on those days, a last gentle pass over all of them follows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,18 +13,19 @@ import numpy as np
 from ..drivers.reading import Measures
 from ..drivers.recording import Recording
 from .curriculum import rehearsal_examples
-from .days import folds
+from .days import Days, folds
 from .fitting import Batch, Curve, Descent, Fitted, fit
+from .mlp import Network
 from .modelfile import Model, starting_model
 from .sequences import Sequences, site_examples
 from .site import learn_site
 from .training_options import TrainingOptions
 
-RATE = 0.002
-EPOCHS = 10
-STEPS = 30  # of each kind, in an epoch
-BLUR = 1.0
-MIX = 1
+MIN_RATE, MAX_RATE = 0.0007, 0.008
+POOR_LOSS = 0.4  # of the pretrained weights on the labels, which earns the highest rate
+EPOCHS = 8
+STEPS = 20  # of each kind, in an epoch
+UNCHECKED = 0.5  # share of the rate, for a pass that no held-out day can stop
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
@@ -40,28 +41,42 @@ def fine_tune(
     start = placed_model(recordings, measures)
     examples = site_examples(recordings, measures, start.site)
     volts = float(np.median([np.median(part.volts) for part in recordings]))
-    rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4 * MIX)
+    rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4)
     rehearsal.refresh(start.network)
     groups = folds(recordings)
 
-    def tuned(index: int) -> tuple[Model, Curve]:
-        network = start.network.with_weights(start.network.weights.copy())
-        held = np.isin(examples.days, groups[index] if groups else [])
-        site, check = Sequences(examples.only(~held), runs=4, blur=BLUR), Sequences(examples.only(held))
+    def tuned(origin: Network, held_out: Days | None, rate: float, epochs: int, stage: int) -> tuple[Model, Curve]:
+        network = origin.with_weights(origin.weights.copy())
+        held = np.isin(examples.days, [] if held_out is None else held_out)
+        site, check = Sequences(examples.only(~held), runs=4, blur=True), Sequences(examples.only(held))
         site.odds = check.odds  # so that each validation also brings the runs' starting odds up to date
         descent, course = Descent(network, options.optimiser), _ByTurns(site, rehearsal)
         curve = fit(
             network,
-            lambda share: descent.epoch(course, share * (options.rate or RATE), rng),
-            (lambda: check.refresh(network)) if groups else None,
-            options.epochs or EPOCHS,
-            lambda share: progress((index + share) / (len(groups) or 1)),
+            lambda share: descent.epoch(course, share * rate, rng),
+            None if held_out is None else lambda: check.refresh(network),
+            epochs,
+            lambda share: progress((stage + share) / (len(groups) + 1)),
         )
         return replace(start, network=network), curve
 
-    copies, curves = zip(*map(tuned, range(len(groups) or 1)), strict=True)
-    average = start.network.with_weights(np.mean([copy.network.weights for copy in copies], axis=0))
-    return Fitted(replace(start, network=average), Curve.mean(curves), list(zip(copies, groups, strict=False)))
+    # The better the pretrained weights already fit, the less there is to gain and the more to lose by moving them.
+    misfit = Sequences(examples).refresh(start.network) / POOR_LOSS
+    rate, epochs = options.rate or float(np.clip(MAX_RATE * misfit**2, MIN_RATE, MAX_RATE)), options.epochs or EPOCHS
+    if not groups:
+        return Fitted(*tuned(start.network, None, rate * UNCHECKED, epochs, 0), [])
+    copies, curves = zip(*(tuned(start.network, days, rate, epochs, n) for n, days in enumerate(groups)), strict=True)
+    curve = Curve.mean(curves)
+    model = _average(copies)
+    if curve.best_epoch:
+        last, _ = tuned(model.network, None, rate * UNCHECKED, curve.best_epoch, len(groups))
+        model = _average([model, last])
+    return Fitted(model, curve, list(zip(copies, groups, strict=True)))
+
+
+def _average(models: Sequence[Model]) -> Model:
+    weights = np.mean([model.network.weights for model in models], axis=0)
+    return replace(models[0], network=models[0].network.with_weights(weights))
 
 
 class _ByTurns:

@@ -30,7 +30,7 @@ def simulated_examples(measures: Measures, plants: int) -> Examples:
 def pretrain(measures: Measures, plants: int, epochs: int, report: Callable[[str], object]) -> Model:
     """The models for unsigned sensors start from the one for signed ones."""
     report(f"{measures}: simulating {plants} plants")
-    course = Sequences(without_clock(simulated_examples(measures, plants)), runs=24, blur=1)
+    course = Sequences(without_clock(simulated_examples(measures, plants)), runs=24, blur=True)
     rng = np.random.default_rng(0)
     if measures == "net":
         network = Network.random((WIDTHS["history"], *HIDDEN, OUTPUTS), "relu", rng)

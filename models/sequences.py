@@ -112,7 +112,7 @@ def _spread(marks: NDArray[np.bool_], before: int, after: int) -> NDArray[np.boo
 class Sequences:
     """Batches of short runs. Each starts from the odds that its first row had when it was last seen."""
 
-    def __init__(self, examples: Examples, runs: int = 8, blur: float = 0.0) -> None:
+    def __init__(self, examples: Examples, runs: int = 8, blur: bool = False) -> None:
         self.examples, self._runs, self._blur = examples, runs, blur
         self._length = min(RUN_ROWS, len(examples.states))
         self.odds = np.choose(examples.states + 1, np.array([1, 0.01, 100]))
@@ -124,7 +124,7 @@ class Sequences:
             rows = (group[:, None] + np.arange(length)).ravel()
             inputs = self.examples.inputs.take(rows, axis=0).astype(np.float32)
             if self._blur:
-                shifts = self._blur * SHIFTS * rng.standard_normal((len(group), 1, len(SHIFTS)), np.float32)
+                shifts = SHIFTS * rng.standard_normal((len(group), 1, len(SHIFTS)), np.float32)
                 inputs.reshape(len(group), length, -1)[:] += shifts
             yield Batch(inputs, partial(self.loss, rows, length))
 
