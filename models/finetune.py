@@ -21,9 +21,10 @@ from .sequences import Sequences, site_examples
 from .site import learn_site
 from .training_options import TrainingOptions
 
-MIN_RATE, MAX_RATE = 0.0007, 0.008
-POOR_LOSS = 0.4  # of the pretrained weights on the labels, which earns the highest rate
+MIN_RATE, MAX_RATE = 0.0007, 0.014
+POOR_LOSS = 0.5  # of the pretrained weights on the labels, which earns the highest rate
 EPOCHS = 8
+ROUNDS = 3
 STEPS = 20  # of each kind, in an epoch
 UNCHECKED = 0.5  # share of the rate, for a pass that no held-out day can stop
 
@@ -43,7 +44,6 @@ def fine_tune(
     volts = float(np.median([np.median(part.volts) for part in recordings]))
     rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4)
     rehearsal.refresh(start.network)
-    groups = folds(recordings)
 
     def tuned(origin: Network, held_out: Days | None, rate: float, epochs: int, stage: int) -> tuple[Model, Curve]:
         network = origin.with_weights(origin.weights.copy())
@@ -56,22 +56,24 @@ def fine_tune(
             lambda share: descent.epoch(course, share * rate, rng),
             None if held_out is None else lambda: check.refresh(network),
             epochs,
-            lambda share: progress((stage + share) / (len(groups) + 1)),
+            lambda share: progress((stage + share) / (len(turns) + 1)),
         )
         return replace(start, network=network), curve
 
     # The better the pretrained weights already fit, the less there is to gain and the more to lose by moving them.
     misfit = Sequences(examples).refresh(start.network) / POOR_LOSS
     rate, epochs = options.rate or float(np.clip(MAX_RATE * misfit**2, MIN_RATE, MAX_RATE)), options.epochs or EPOCHS
+    groups = folds(recordings)
+    turns = groups * (ROUNDS if misfit > 0.3 else 1)  # copies that move far differ more, so more are averaged
     if not groups:
         return Fitted(*tuned(start.network, None, rate * UNCHECKED, epochs, 0), [])
-    copies, curves = zip(*(tuned(start.network, days, rate, epochs, n) for n, days in enumerate(groups)), strict=True)
+    copies, curves = zip(*(tuned(start.network, days, rate, epochs, n) for n, days in enumerate(turns)), strict=True)
     curve = Curve.mean(curves)
     model = _average(copies)
     if curve.best_epoch:
-        last, _ = tuned(model.network, None, rate * UNCHECKED, curve.best_epoch, len(groups))
+        last, _ = tuned(model.network, None, rate * UNCHECKED, curve.best_epoch, len(turns))
         model = _average([model, last])
-    return Fitted(model, curve, list(zip(copies, groups, strict=True)))
+    return Fitted(model, curve, list(zip(copies, groups, strict=False)))
 
 
 def _average(models: Sequence[Model]) -> Model:
