@@ -1,6 +1,7 @@
 """A multilayer perceptron with a linear last layer."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ def _sigmoid(values: Array, out: Array) -> Array:
     return out
 
 
+LANES = 16
 _ZERO = np.zeros((), np.float32)
 
 # Each function, which writes into its second argument, and its slope in terms of its own output.
@@ -85,20 +87,22 @@ class Network:
     def for_one_sample(self) -> tuple[Array, Callable[[], Array]]:
         """A buffer for the inputs, and a function that gives the outputs for what is in it.
 
-        At this size the cost is the number of numpy calls, so each buffer ends in a 1 that adds the biases.
+        At this size the cost is the number of numpy calls, so each buffer ends in ones, which add the biases. They
+        also fill it to a whole number of vector registers.
         """
-        buffers = [np.ones(size + 1, np.float32) for size in self.sizes]
-        products = [
-            (np.ascontiguousarray(layer.T).dot, source, target[:-1])
-            for layer, (source, target) in zip(self.layers, pairwise(buffers), strict=True)
-        ]
-        *hidden, (last_dot, last_source, outputs) = products
-        activate = self._activate
+        buffers = [np.ones(size + LANES - size % LANES, np.float32) for size in self.sizes]
+        steps = []
+        for layer, (source, target) in zip(self.layers, pairwise(buffers), strict=True):
+            padded = np.pad(layer, [(0, len(source) - len(layer)), (0, 0)])
+            target = target[: layer.shape[1]]
+            activate = partial(np.fmax, np.zeros_like(target)) if self.activation == "relu" else self._activate
+            steps.append((padded.T.dot, source, target, activate))
+        last_dot, last_source, outputs, _ = steps.pop()
 
         def run() -> Array:
-            for dot, source, target in hidden:
+            for dot, source, target, activate in steps:
                 activate(dot(source, target), target)
             last_dot(last_source, outputs)
             return outputs
 
-        return buffers[0][:-1], run
+        return buffers[0][: self.sizes[0]], run
