@@ -48,7 +48,8 @@ def reply(pond, question):
         return (f"to-{State(pond.states[nearest]).word}" if off_s < 1 else now.word), None
     if off_s <= NOTICED_S:
         return "right", None
-    if off_s < 3600:
+    between = (pond.times - time_s) * (pond.times - pond.times[nearest or 0]) < 0
+    if off_s < 3600 and (pond.states[between] == now).all():
         return "moved", str(round(pond.times[nearest] / 300) * 300)
     return ("already" if now == question.state else "wrong"), None
 

@@ -24,6 +24,7 @@ NOW_REACH_MS = 10 * 60_000
 SETTLING_MS = 10_000  # steps this near a switch belong to it
 MIN_GAP_MS = 10 * 60_000  # a label stops at a longer one
 STALE_MS = 30_000
+MOVE_SNAP_MS = 7 * 60_000  # further off, a step is more often a cloud
 MAX_MOVE_MS = 24 * 3_600_000
 
 
@@ -49,7 +50,9 @@ def answer_flip(
     elif verdict != "unsure":
         before, after = {"right": (old, new), "wrong": (old, old), "already": (new, new)}[verdict]
         # The model may take a few samples to follow a step, and the label belongs on the step.
-        at_ms = steps.snap(db, flip.time_ms, _lateness_ms(db, flip.time_ms), 0) if verdict == "right" else flip.time_ms
+        at_ms = (
+            steps.snap(db, flip.time_ms, new, _lateness_ms(db, flip.time_ms), 0) if verdict == "right" else flip.time_ms
+        )
         stretches = _around(db, at_ms, before, after, flip.id)
     with transaction(db):
         for earlier in labels.answers_to(db, flip.id):
@@ -90,8 +93,8 @@ def label_stretch(
     _need_samples(db, start_ms, end_ms)
     if snap:
         inward_ms = min(steps.SNAP_MS, (end_ms - start_ms) // 3)
-        start_ms = steps.snap(db, start_ms, inward_ms, inward_ms)
-        end_ms = steps.snap(db, end_ms, inward_ms, inward_ms)
+        start_ms = steps.snap(db, start_ms, state, inward_ms, inward_ms)
+        end_ms = steps.snap(db, end_ms, State(1 - state), inward_ms, inward_ms)
     return labels.append(db, origin, "stretch", [(start_ms, min(end_ms, now_ms + 1), state)], note=note)
 
 
@@ -131,10 +134,9 @@ def _moved(db: Database, flip: Flip, to_ms: int | None) -> list[Stretch]:
     if to_ms is None or abs(to_ms - flip.time_ms) > MAX_MOVE_MS:
         raise InputError(f"say when it switched, within a day of the flip at {spoken(flip.time_ms / MILLI)}")
     _need_samples(db, to_ms - steps.SNAP_MS, to_ms + steps.SNAP_MS)
-    half_way_ms = min(steps.SNAP_MS, abs(to_ms - flip.time_ms) // 2)  # never back onto the flip itself
-    to_ms = steps.snap(
-        db, to_ms, *((half_way_ms, steps.SNAP_MS) if to_ms > flip.time_ms else (steps.SNAP_MS, half_way_ms))
-    )
+    half_way_ms = min(MOVE_SNAP_MS, abs(to_ms - flip.time_ms) // 2)  # never back onto the flip itself
+    reach_ms = (half_way_ms, MOVE_SNAP_MS) if to_ms > flip.time_ms else (MOVE_SNAP_MS, half_way_ms)
+    to_ms = steps.snap(db, to_ms, flip.state, *reach_ms)
     (start_ms, _, old), (_, end_ms, new) = _around(db, to_ms, State(1 - flip.state), flip.state, flip.id)
     start_ms = min(max(start_ms, to_ms - REACH_MS), flip.time_ms)
     end_ms = max(min(end_ms, to_ms + REACH_MS), flip.time_ms + 1)

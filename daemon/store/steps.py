@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.reading import MILLI
+from ...drivers.reading import MILLI, State
 from . import flips, samples
 from .blocks import Ints, Samples
 from .database import Database
 
 SNAP_MS = 15 * 60_000
+RECENT = 40  # flips
 MIN_STEP_MA = 200
 LEAST_SHARE = 0.35  # of the pump's step: a winter pump may be half the size
 NOISE_FACTOR = 8
@@ -16,7 +17,7 @@ NOISE_FACTOR = 8
 
 def pump_milliamps(db: Database) -> float | None:
     """The usual step at recent flips."""
-    sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest(db, 40) if flip.cause == "switch")
+    sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest(db, RECENT) if flip.cause == "switch")
     usual_ma = sizes[len(sizes) // 2] * MILLI if sizes else 0
     return usual_ma if usual_ma >= MIN_STEP_MA else None
 
@@ -39,8 +40,13 @@ def among(db: Database, near: Samples) -> tuple[Ints, NDArray[np.float64]]:
     return near.time_ms[found + 1], np.minimum(ratios, 1 / ratios)
 
 
-def snap(db: Database, time_ms: int, earlier_ms: int = SNAP_MS, later_ms: int = SNAP_MS) -> int:
-    """The likeliest step near a rough time, or that time if there is none."""
-    times_ms, likeness = find(db, time_ms - earlier_ms - SNAP_MS, time_ms + later_ms + 1)
-    scores = likeness**2 / (1 + np.abs(times_ms - time_ms) / (SNAP_MS / 2)) * (times_ms >= time_ms - earlier_ms)
+def snap(db: Database, time_ms: int, to: State, earlier_ms: int = SNAP_MS, later_ms: int = SNAP_MS) -> int:
+    """The likeliest step near a rough time for a switch `to` a state, or that time if there is none."""
+    near = samples.read(db, time_ms - earlier_ms - SNAP_MS, time_ms + later_ms + 1)
+    times_ms, likeness = among(db, near)
+    rows = np.searchsorted(near.time_ms, times_ms)
+    usual_way = sum(np.sign(f.current - f.before_a) * (1 if f.state == to else -1) for f in flips.latest(db, RECENT))
+    contrary = (near.milliamps[rows] - near.milliamps[rows - 1]) * usual_way < 0
+    scores = likeness**2 / (1 + np.abs(times_ms - time_ms) / (SNAP_MS / 2)) * np.where(contrary, 0.1, 1)
+    scores[times_ms < time_ms - earlier_ms] = 0
     return int(times_ms[scores.argmax()]) if scores.any() else time_ms
