@@ -51,6 +51,20 @@ def become_owner(config: "Config") -> None:
 
 
 @contextmanager
+def as_owner(config: "Config") -> Iterator[None]:
+    """Be the owner for a while, in a command that then writes a file of the caller's."""
+    uid, gid = os.geteuid(), os.getegid()
+    if owner := _other_owner(config):
+        os.setegid(owner.st_gid)
+        os.seteuid(owner.st_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(uid)
+        os.setegid(gid)
+
+
+@contextmanager
 def as_owner_with(config: "Config", file: Path) -> Iterator[Path]:
     """Become the owner, and yield the caller's file: a copy, if it is somewhere private such as a home folder."""
     import shutil
