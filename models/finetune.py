@@ -54,7 +54,7 @@ def fine_tune(
         curve = fit(
             network,
             lambda share: descent.epoch(course, share * rate, rng),
-            None if held_out is None else lambda: check.refresh(network),
+            None if held_out is None else lambda: check.refresh(network) / max(float(held.mean()), 1e-9),
             epochs,
             lambda share: progress((stage + share) / (len(turns) + 1)),
         )

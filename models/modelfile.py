@@ -122,7 +122,7 @@ def _decode(data: bytes) -> Model:
     try:
         header = msgspec.json.decode(line, type=_Header)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise ModelError(f"damaged: {error}") from error
+        raise ModelError(f"damaged: {str(error)!r:.200}") from error  # it may quote any bytes of the file
     outputs = OUTPUTS if header.inputs == "history" and not header.perceptron else 1
     if (header.sizes[0], header.sizes[-1], len(raw)) != (
         WIDTHS[header.inputs],

@@ -80,10 +80,10 @@ def _timeline(axes: Axes, across: Floats, day: Recording, said: States) -> None:
     flips = changes(said)[1]
     colours = [COLOURS[State(state)] for state in said[flips]]
     axes.vlines(across[flips], 0, 1, colours, "dashed", transform=axes.get_xaxis_transform())
-    axes.margins(x=0)
     right = axes.twinx()
     right.plot(across, day.volts, color="#555", linewidth=0.8)
     right.set_ylabel("Volts", color="#555")
+    axes.set_xlim(0, max(across[-1], 1))
 
 
 def _curves(axes: Axes, model: Model) -> None:

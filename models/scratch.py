@@ -45,7 +45,7 @@ def train_from_scratch(
         batches, mean, scale = len(held) / 512, np.zeros(1), np.ones(1)
 
         def validate() -> float:
-            return check.refresh(network)
+            return check.refresh(network) / max(float(held.mean()), 1e-9)
     else:
         if examples:
             labelled = examples.take(examples.states >= 0)
