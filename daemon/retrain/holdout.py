@@ -13,7 +13,7 @@ from ..store.timeline import Timeline
 from .lessons import Range
 
 EPISODE_MS = 4 * 3_600_000
-EVERY = 4  # one new episode in this many is held out
+EVERY = 5  # one new episode in this many is held out. It is odd, since switches alternate in direction
 MIN_HELD_OUT = 2
 
 
@@ -39,7 +39,7 @@ def split(lessons: list[Recording], seen_ms: list[Range]) -> tuple[list[Range], 
         new = [episode for episode, is_new in episodes if is_new]
         held = new[1::EVERY] if len(new) == len(episodes) else new[::EVERY]
         if len(episodes) >= 2 * MIN_HELD_OUT and len(held) < MIN_HELD_OUT:
-            held = new[-1::-2][:MIN_HELD_OUT]
+            held = new[-MIN_HELD_OUT:]
         testing += held
         tested |= kind if held else set()
         training += [episode for episode, _ in episodes if episode not in held]
