@@ -70,6 +70,7 @@ BAD = {
     "serves nothing": (sealed(measures=[]), "damaged"),
     "nested": (sealed(header=HEADER[:-2] + b',"x":' + b"[" * 20000 + b"]" * 20000 + b"}}"), "damaged"),
     "not utf-8": (sealed(header=HEADER.replace(b"relu", b"\xff\xfe")), "damaged"),
+    "line break in a key": (sealed(**{"a\nb": 1}), "damaged"),
     "no pump": (sealed(site=SITE | {"step_watts": 0}), "impossible"),
     "negative scatter": (sealed(site=SITE | {"on_volts_scatter": -1}), "impossible"),
     "far away": (sealed(site=SITE | {"on_volts": 1e300}), "impossible"),
