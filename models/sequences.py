@@ -25,7 +25,7 @@ from .past import BlockPast, scan
 CALM_EVERY_S = 240
 LEAD_IN_S = 4 * 3600  # of unlabelled rows before a label, where the cause of a wrong belief may lie
 RUN_ROWS = 256
-MAX_SITE_ROWS = 80_000
+MAX_SITE_ROWS = 40_000
 
 # Slow inputs say which plant and which day a run is from. Random shifts stop the MLP learning those by heart.
 _SLOW = ("unrest", "time of day", "scales")
