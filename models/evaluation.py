@@ -23,12 +23,15 @@ class Score(NamedTuple):
 
 
 def usual_interval_s(times: Floats) -> float:
-    return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+    return float(np.median(np.diff(times), overwrite_input=True)) if len(times) > 1 else 1.0
 
 
 def row_seconds(times: Floats) -> Floats:
     """How long each row stands for. A gap counts as three intervals."""
-    return np.clip(np.diff(times, append=times[-1:]), 0, 3 * usual_interval_s(times))
+    longest_s = 3 * usual_interval_s(times)
+    seconds = np.zeros(len(times))  # filled in place, since a year's labels are millions of rows
+    np.subtract(times[1:], times[:-1], out=seconds[:-1])
+    return seconds.clip(0, longest_s, out=seconds)
 
 
 def score(times: Floats, truth: States, said: States) -> Score:

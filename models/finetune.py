@@ -40,10 +40,10 @@ def fine_tune(
 ) -> Fitted:
     rng = np.random.default_rng(options.seed)
     start = placed_model(recordings, measures)
-    examples = site_examples(recordings, measures, start.site)
     volts = float(np.median([np.median(part.volts) for part in recordings]))
     rehearsal = Sequences(rehearsal_examples(measures, volts, start.site, rng), runs=4)
     rehearsal.refresh(start.network)
+    examples = site_examples(recordings, measures, start.site)
 
     def tuned(origin: Network, held_out: Days | None, rate: float, epochs: int, stage: int) -> tuple[Model, Curve]:
         network = origin.with_weights(origin.weights.copy())

@@ -72,7 +72,8 @@ def thin(recording: Recording, measures: Measures, site: Site | None) -> Iterato
     """Keep each reading near a step or a switch, and one for each few calm minutes."""
     seconds = row_seconds(recording.times)
     every = int(np.clip(CALM_EVERY_S / max(usual_interval_s(recording.times), 1), 1, 100))
-    label_times = np.append(recording.times[recording.states >= 0], np.inf)
+    labelled = recording.states >= 0
+    label_times = np.append(recording.times[np.diff(labelled, prepend=False) & labelled], np.inf)  # where runs begin
     fresh = True
     for rows, inputs in Features("history", measures, site).blocks(recording.times, recording.volts, recording.amps):
         times, states = recording.times[rows], recording.states[rows]
@@ -84,7 +85,8 @@ def thin(recording: Recording, measures: Measures, site: Site | None) -> Iterato
         samples = np.diff(kept, prepend=-1)
         minutes = np.diff(np.cumsum(seconds[rows])[kept], prepend=0) / 60
         weights = (states[kept] >= 0) * (0.5 + np.minimum(minutes, 6) / 4 + 1.0 * switching[kept])
-        wanted = label_times[np.searchsorted(label_times, times[kept])] - times[kept] <= LEAD_IN_S
+        until_label_s = label_times[np.searchsorted(label_times, times[kept])] - times[kept]
+        wanted = (states[kept] >= 0) | (until_label_s <= LEAD_IN_S)
         starts = np.append(fresh, ~wanted[:-1])
         fresh = not wanted[-1]
         kept = kept[wanted]
