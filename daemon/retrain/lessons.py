@@ -16,7 +16,7 @@ from ..store.timeline import Timeline
 
 Range = tuple[int, int]
 
-MAX_ROWS = 1_400_000  # the owner's labels come first, then the newest automatic ones
+MAX_ROWS = 1_200_000  # the owner's labels come first, then the newest automatic ones
 WARM_UP_MS = 10 * 60_000  # before a label, read in full
 LEAD_IN_HOURS = 12  # before that, read sparsely: the slow features need only the outline
 LEAD_IN_ROWS = 360  # an hour
