@@ -12,7 +12,7 @@ import click
 from ...drivers.errors import InputError, needs_extra
 from ...drivers.reading import Measures
 from ...models.training_options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Optimiser, TrainingOptions
-from .options import config_option, read_config
+from .options import as_owner, config_option, read_config
 from .reading_options import reading_options
 
 if TYPE_CHECKING:
@@ -80,8 +80,9 @@ def train(
     else:
         from ..retrain.lessons import stored_lessons
 
-        config = read_config(config_path)
-        recordings = stored_lessons(config)
+        config = read_config(config_path, stay_root=True)
+        with as_owner(config):
+            recordings = stored_lessons(config)
         options = replace(options, measures=options.measures or config.sensor.measures)
     with _progress_bar("Training") as progress:
         model, notes = training.train(recordings, options, progress)
@@ -164,7 +165,7 @@ def plot(
     measures: Measures | None,
     reading: "ReadOptions",
 ) -> None:
-    """Draw a model's decision boundary, a day's flips and its training curves."""
+    """Draw a model: its boundary, a day's flips and its training."""
     from ...drivers.files.reader import read_recording
     from ...models.modelfile import load_model, shipped_model
 
