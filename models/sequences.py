@@ -121,7 +121,7 @@ class Sequences:
 
     def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
         count, length = len(self.odds), self._length
-        firsts = np.clip(np.arange(-rng.integers(length), count, length), 0, count - length)
+        firsts = np.clip(np.arange(-rng.integers(length), count, length, dtype=np.intp), 0, count - length)
         for group in np.array_split(rng.permutation(firsts), max(len(firsts) // self._runs, 1)):
             rows = (group[:, None] + np.arange(length)).ravel()
             inputs = self.examples.inputs.take(rows, axis=0).astype(np.float32)
