@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("model", "file", "page", "store", "daemon")
+PARTS = ("model", "file", "page", "store", "command", "daemon")
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
