@@ -159,7 +159,8 @@ class Loop:
             self._save_s, self._commit_s = now_s + SAVE_S, now_s + COMMIT_S - into_s
 
     def _save(self, now_s: float) -> None:
-        if now_s >= self._commit_s or len(self._rows) >= MAX_ROWS or self._recorder.failure or self.sampler.silent:
+        due = now_s >= self._commit_s or len(self._rows) >= MAX_ROWS or (self._truth and self._truth.has_labels)
+        if due or self._recorder.failure or self.sampler.silent:
             self._hand_over()
         else:
             self._recorder.draft(self._chapter())

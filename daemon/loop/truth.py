@@ -45,6 +45,10 @@ class TruthTeller:
         self._state, self._start_ms, self._heard_ms = State.UNKNOWN, 0, 0
         self._told: list[Told] = []
 
+    @property
+    def has_labels(self) -> bool:
+        return bool(self._told)
+
     def hear(self, state: State, now_ms: int) -> None:
         if state != self._state or now_ms > self._heard_ms + self._fresh_ms:
             self._close(now_ms, state)
