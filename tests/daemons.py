@@ -49,6 +49,7 @@ class Daemon:
         wanted = self.status()["samples"] + count
         while (taken := self.status()["samples"]) < wanted:
             self.device.send(f"{volts},{amps + taken % 3 / 100:.2f}\n".encode())
+            time.sleep(0.003)  # readings under a millisecond apart would be stamped ahead of the clock
             deadline = time.monotonic() + 2  # what is sent before the port is open is lost
             while self.status()["samples"] == taken and time.monotonic() < deadline:
                 time.sleep(0.005)
