@@ -219,7 +219,7 @@ def test_a_bad_row_is_named_or_skipped(read, row, message):
         (f"{HEADER}2026-6-9,26,1\n2026-6-10,26,2\n", "row 2: `2026-6-9` is not a date with a time"),
         ("date,time,V,A\n2026-06-21,10:00,26,1\n2026-06-21,,26,1\n", "row 3: `2026-06-21 ` is not a date with"),
         (PLAIN.encode("utf-16"), "not UTF-8 text.*--encoding"),
-        (gzip.compress(PLAIN.encode())[:-9], "damaged gzip data"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "damaged gzip data"),
     ],
 )
 def test_a_bad_file_says_what_to_do(read, content, message):
