@@ -8,7 +8,7 @@ from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import spoken
 from .database import ALWAYS_MS, Database, transaction
-from .timeline import Stretch
+from .timeline import Stretch, Timeline
 
 MAX_NOTE = 500
 
@@ -28,7 +28,8 @@ class Label(NamedTuple):
     def describe(self) -> str:
         if self.undoes:
             return f"undo of label {self.undoes}"
-        parts = [f"{State(s).word} from {spoken(a / MILLI)} to {spoken(b / MILLI)}" for a, b, s in self.stretches]
+        joined = Timeline.of(self.stretches).stretches()
+        parts = [f"{State(s).word} from {spoken(a / MILLI)} to {spoken(b / MILLI)}" for a, b, s in joined]
         return ", then ".join(parts) or "not sure"
 
     def receipt(self) -> str:
