@@ -53,7 +53,7 @@ class Sampler:
         return self._clock() - self._heard_s > self.silence_s
 
     def read(self) -> list[Reading]:
-        """Return the good readings that have arrived, in about a second at most.
+        """Return the good readings that have arrived, in under two seconds.
 
         Only a ConfigError escapes, and from a device only before its first reading: settings that worked are not wrong.
         """

@@ -27,7 +27,7 @@ Frame = Measured | Reading | Dropped
 
 class Sensor(Protocol):
     def read(self) -> Sequence[Frame]:
-        """Return what has arrived, waiting about a second at most.
+        """Return what has arrived, waiting under two seconds.
 
         Raise SensorError to be closed and opened again, or EOFError at the end of a recording.
         """

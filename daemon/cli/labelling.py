@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import parse_time, spoken
+from ..verdict import VERDICTS, Verdict
 from .options import config_option, read_config
 
 if TYPE_CHECKING:
@@ -86,11 +87,11 @@ def stretch(start: str, end: str, state: State, exact: bool, note: str, config_p
 
 @label.command()
 @click.argument("flip_id", metavar="ID")
-@click.argument("verdict", type=click.Choice(["right", "wrong", "already", "moved", "unsure"], case_sensitive=False))
+@click.argument("verdict", type=click.Choice(VERDICTS, case_sensitive=False))
 @click.argument("time", required=False)
 @note_option
 @config_option
-def flip(flip_id: str, verdict: Any, time: str | None, note: str, config_path: Path) -> None:
+def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_path: Path) -> None:
     """Answer the flip with this ID, or `last`.
 
     \b

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...drivers.errors import InputError
+from ..verdict import Verdict
 
 MAX_COMMAND_BYTES = 2048
 
@@ -25,7 +26,7 @@ class Label(Tagged, frozen=True):
 
 class Answer(Tagged, frozen=True):
     id: Id
-    verdict: Literal["right", "wrong", "already", "moved", "unsure"]
+    verdict: Verdict
     at: str | None = None  # with `moved`
     note: str = ""
 

@@ -9,7 +9,7 @@ from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, Measures, State
 from ...drivers.recording import Recording
 from ...models.detector import Detector
-from ...models.evaluation import score
+from ...models.evaluation import pooled, score
 from ...models.modelfile import Model
 from ...models.training import TrainingOptions, train
 from ..config import Config
@@ -19,7 +19,7 @@ from ..store.labels import Label
 from ..store.live import catch_up
 from ..store.shelf import History, Outcome, Scores
 from .holdout import split
-from .lessons import Range, read_lessons, within
+from .lessons import read_lessons, within
 
 FALSE_FLIP_MINUTES = 8  # a false flip is as bad as this long in the wrong state
 SURE = 0.9
@@ -56,9 +56,9 @@ def _contest(
     training_ms, testing_ms = split(lessons, seen_ms)
     taught = [within(lesson, training_ms) for lesson in lessons]
     candidate = train(taught, TrainingOptions(measures=measures), progress).model
-    del taught
-    old, hours = _replay(current, measures, lessons, testing_ms)
-    new, _ = _replay(candidate, measures, lessons, testing_ms)
+    tests = [test for lesson in lessons if ((test := within(lesson, testing_ms)).states != State.UNKNOWN).any()]
+    old, hours = _replay(current, measures, tests)
+    new, _ = _replay(candidate, measures, tests)
     promoted = new.wrong_minutes <= old.wrong_minutes and _cost(new) <= _cost(old)
     reason = (
         f"{f'Now using model {candidate.id}' if promoted else 'Kept the current model'}: on {hours:.1f} hours "
@@ -67,22 +67,15 @@ def _contest(
     )
     if promoted:
         shelf.promote(config.data_dir, held, candidate, reason, training_ms)
-    disputed = _disputed(candidate, measures, [within(lesson, training_ms) for lesson in lessons], owners)
+    disputed = _disputed(candidate, measures, taught, owners)
     return Outcome(time.time(), promoted, reason, 0, hours, old, new, disputed)
 
 
-def _replay(model: Model, measures: Measures, lessons: list[Recording], ranges: list[Range]) -> tuple[Scores, float]:
-    wrong = false = missed = days = 0.0
-    for lesson in (within(lesson, ranges) for lesson in lessons):
-        if (lesson.states != State.UNKNOWN).any():
-            got = score(
-                lesson.times, lesson.states, Detector(model, measures).run(lesson.times, lesson.volts, lesson.amps)[0]
-            )
-            wrong += got.wrong_min_a_day * got.days
-            false += got.false_flips_a_day * got.days
-            missed += got.missed
-            days += got.days
-    return Scores(round(wrong, 1), round(false), round(missed)), days * 24
+def _replay(model: Model, measures: Measures, tests: list[Recording]) -> tuple[Scores, float]:
+    said = (Detector(model, measures).run(test.times, test.volts, test.amps)[0] for test in tests)
+    got = pooled([score(test.times, test.states, states) for test, states in zip(tests, said, strict=True)])
+    wrong_minutes, false_flips = got.wrong_min_a_day * got.days, got.false_flips_a_day * got.days
+    return Scores(round(wrong_minutes, 1), round(false_flips), got.missed), got.days * 24
 
 
 def _cost(scores: Scores) -> float:

@@ -1,20 +1,16 @@
 """Turns what the owner says into labels. The command line, the page and MQTT all come through here."""
 
-from typing import Literal
-
 import numpy as np
 
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import parse_time, spoken
+from ..verdict import Verdict
 from . import flips, labels, samples, steps
 from .database import Database, transaction
 from .flips import Flip
 from .labels import Label
 from .timeline import Stretch
-
-# wrong: it stayed as it was. already: it was in the new state before. moved: it switched at another time.
-Verdict = Literal["right", "wrong", "already", "moved", "unsure"]
 
 # An answer about one moment reaches either way until the next flip, gap or pump-sized step, since the state may
 # change there, and no further than this. Where it contradicts the model, it reaches further, to put the report right.

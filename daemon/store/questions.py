@@ -5,6 +5,7 @@ from typing import Any
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI, State
 from ..times import LAST_S, spoken
+from ..verdict import VERDICTS
 from . import answers, flips, labels
 from .database import Database
 from .labels import Label
@@ -46,7 +47,7 @@ def answer(
         return answers.keep_label(db, origin, about) if choice == "keep" else labels.undo(db, origin, about)
     if kind == "moment" and choice in _MOMENTS and 0 <= about < LAST_S * MILLI:
         return answers.answer_moment(db, origin, about, *_MOMENTS[choice][:2], note)
-    if kind == "flip" and choice in ("right", "wrong", "already", "moved", "unsure"):
+    if kind == "flip" and choice in VERDICTS:
         at_ms = answers.time_near(when, flips.get(db, about).time_ms, now_ms) if when and choice == "moved" else None
         return answers.answer_flip(db, origin, about, choice, at_ms, note, literal=True)
     raise InputError("that is not an answer to this question")

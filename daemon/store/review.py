@@ -40,8 +40,9 @@ def queue(db: Database, data_dir: Path, limit: int = 10) -> list[Question]:
     since_ms = samples.present_ms(db) - RECENT_MS
     asked = "SELECT at_ms FROM standing WHERE at_ms >= ? ORDER BY at_ms"
     asked_ms = [at_ms for (at_ms,) in db.execute(asked, (since_ms,))]
-    told = timeline.labelled(db, since_ms)
-    found = [*_flips(db, since_ms, told), *_moments(db, since_ms, told, asked_ms), *_disputes(db, data_dir)]
+    told, recent = timeline.labelled(db, since_ms), _recent(db, since_ms)
+    known_ms = asked_ms + [flip.time_ms for flip in recent]
+    found = [*_flips(db, recent, told), *_moments(db, since_ms, told, known_ms), *_disputes(db, data_dir)]
 
     def worth(question: Question) -> float:
         """An answer near an earlier one mostly repeats it."""
@@ -77,8 +78,7 @@ def _unanswered(db: Database, recent: list[Flip], told: timeline.Timeline) -> li
     return [place for place in np.flatnonzero(bare).tolist() if recent[place].id not in answered]
 
 
-def _flips(db: Database, since_ms: int, told: timeline.Timeline) -> Iterator[Question]:
-    recent = _recent(db, since_ms)
+def _flips(db: Database, recent: list[Flip], told: timeline.Timeline) -> Iterator[Question]:
     usual = {
         state: np.sort([(flip.before_v, flip.current - flip.before_a) for flip in same], axis=0)[
             len(same) // 2
@@ -107,8 +107,8 @@ def _flips(db: Database, since_ms: int, told: timeline.Timeline) -> Iterator[Que
         yield about_flip(flip, max(reasons, key=reasons.__getitem__), worth)
 
 
-def _moments(db: Database, since_ms: int, told: timeline.Timeline, asked_ms: list[int]) -> Iterator[Question]:
-    """Ten-minute periods with a pump-sized step but no flip, or in which the model wavered."""
+def _moments(db: Database, since_ms: int, told: timeline.Timeline, known_ms: list[int]) -> Iterator[Question]:
+    """Ten-minute periods with a pump-sized step but no flip, or in which the model wavered, away from `known_ms`."""
     width_ms = summaries.WIDTHS_MS[0]
     pump_ma = steps.pump_milliamps(db)
     rows = db.execute(
@@ -122,10 +122,7 @@ def _moments(db: Database, since_ms: int, told: timeline.Timeline, asked_ms: lis
     ratios = np.maximum(steps_ma, 1) / (pump_ma or max(steps_ma.max(), 1))
     likeness = np.minimum(ratios, 1 / ratios) ** 3
     worths = 0.8 * likeness + doubts / 50
-    flipped_ms = [flip.time_ms for flip in _recent(db, since_ms)]
-    settled = {
-        (at_ms + off_ms) // width_ms * width_ms for at_ms in asked_ms + flipped_ms for off_ms in (-60_000, 60_000)
-    }
+    settled = {(at_ms + off_ms) // width_ms * width_ms for at_ms in known_ms for off_ms in (-60_000, 60_000)}
     bare = (told.at(starts_ms) == State.UNKNOWN) | (told.at(starts_ms + width_ms - 1) == State.UNKNOWN)
     open_ones = [k for k in np.argsort(-worths).tolist() if bare[k] and rows[k][0] not in settled]
     for k in open_ones[:MAX_MOMENTS]:
