@@ -12,11 +12,14 @@ from itertools import count, islice
 
 import numpy as np
 
-from pondpower.drivers.plant import START_S, random_plant, simulate
-from pondpower.models.comparison import score_from, score_model
-from pondpower.models.hysteresis import tune_hysteresis
+from pondpower.drivers.simulator.plant import START_S
+from pondpower.drivers.simulator.readings import simulate
+from pondpower.drivers.simulator.sites import random_plant
+from pondpower.models.baselines.comparison import score_from, score_model
+from pondpower.models.baselines.hysteresis import tune_hysteresis
 from pondpower.models.modelfile import shipped_model
-from pondpower.models.training import TrainingOptions, train
+from pondpower.models.training.options import TrainingOptions
+from pondpower.models.training.train import train
 
 FIRST_SEED = 3_000_000_000  # past every seed that pretraining or rehearsal can draw
 

@@ -14,13 +14,14 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from sklearn.neural_network import MLPClassifier
 
-from pondpower.drivers.plant import POND, simulate
+from pondpower.drivers.simulator.plant import POND
+from pondpower.drivers.simulator.readings import simulate
+from pondpower.models.baselines.rows import Rows, cross_entropy
 from pondpower.models.detector import Detector
-from pondpower.models.features import Features
-from pondpower.models.fitting import Descent
+from pondpower.models.inputs.stream import PLAIN, InputStream
 from pondpower.models.mlp import Network
 from pondpower.models.modelfile import shipped_model
-from pondpower.models.rows import Rows, cross_entropy
+from pondpower.models.training.optimisers import Optimiser
 
 ROUNDS = 7  # ours and the peer's take turns, so that a busy machine slows both
 HIDDEN = (32, 16, 8)
@@ -29,9 +30,11 @@ EPOCHS = 10
 LARGE_TRAINING = """
 import time
 import numpy as np
-from pondpower.drivers.plant import POND, simulate_days
+from pondpower.drivers.simulator.plant import POND
+from pondpower.drivers.simulator.readings import simulate_days
 from pondpower.drivers.recording import Recording
-from pondpower.models.training import TrainingOptions, train
+from pondpower.models.training.options import TrainingOptions
+from pondpower.models.training.train import train
 days = Recording.join(simulate_days(POND, 1.5e6 / 86400))
 began = time.process_time()
 train(days, TrainingOptions(measures="net"))
@@ -70,13 +73,14 @@ def onnx_session(network):
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
-def inputs_of(recording, kind):
-    blocks = Features(kind, "net").blocks(recording.times, recording.volts, recording.amps)
+def inputs_of(recording, names):
+    blocks = InputStream(names, "net").blocks(recording.times, recording.volts, recording.amps)
     return np.ascontiguousarray(np.concatenate([inputs for _, inputs in blocks]))
 
 
 def one_sample(day):
-    model, inputs = shipped_model(), inputs_of(day, "history")
+    model = shipped_model()
+    inputs = inputs_of(day, model.inputs)
     sample = inputs[5000:5001]
     (buffer, run), session = model.network.for_one_sample(), onnx_session(model.network)
     buffer[:], feed = sample[0], {"inputs": sample}
@@ -99,13 +103,13 @@ def one_sample(day):
 
 def training(days):
     """The same rows, network, batch size, optimiser, rate and epochs. The loss is the median over the seeds."""
-    inputs = inputs_of(days, "plain")
+    inputs = inputs_of(days, PLAIN)
     inputs = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
 
     def ours(seed):
         rng = np.random.default_rng(seed)
         network = Network.random((inputs.shape[1], *HIDDEN, 1), "relu", rng)
-        descent, course = Descent(network), Rows(inputs, days.states)
+        descent, course = Optimiser(network), Rows(inputs, days.states)
         for _ in range(EPOCHS):
             descent.epoch(course, 0.001, rng)
         return lambda: cross_entropy(days.states[:, None], network(inputs))[0]

@@ -18,8 +18,9 @@ from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import open_store, transaction
 from pondpower.daemon.web.app import create_app
 from pondpower.daemon.web.token import read_token
-from pondpower.drivers.plant import POND, START_S, simulate_days
 from pondpower.drivers.reading import State
+from pondpower.drivers.simulator.plant import POND, START_S
+from pondpower.drivers.simulator.readings import simulate_days
 
 DAY_MS = 86_400_000
 HOUR_MS = 3_600_000

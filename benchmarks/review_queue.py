@@ -22,12 +22,15 @@ from pondpower.daemon.store.database import ALWAYS_MS, open_store
 from pondpower.daemon.store.imports import import_file
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files.options import ReadOptions
-from pondpower.drivers.plant import START_S, random_plant, simulate
 from pondpower.drivers.reading import State
+from pondpower.drivers.simulator.plant import START_S
+from pondpower.drivers.simulator.readings import simulate
+from pondpower.drivers.simulator.sites import random_plant
 from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.modelfile import shipped_model
-from pondpower.models.training import TrainingOptions, train
+from pondpower.models.training.options import TrainingOptions
+from pondpower.models.training.train import train
 
 ANSWERS = 20
 DAYS = 14
@@ -79,7 +82,7 @@ def trained(lessons):
 
 
 def wrong_minutes(seed):
-    whole = simulate(random_plant(seed, household=False), 2 * DAYS)
+    whole = simulate(random_plant(seed, kind="pond"), 2 * DAYS)
     later = whole.times >= START_S + DAYS * 86400
     models = [shipped_model()]
     for from_queue in (False, True):

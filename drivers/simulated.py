@@ -12,6 +12,7 @@ from msgspec import Meta
 from .errors import SensorError
 from .reading import Reading
 from .sensor import Dropped, Frame, SensorSettings
+from .simulator.plant import Plant
 
 Fault = Literal["corrupt", "nan", "spike", "gap", "unplug"]
 
@@ -90,7 +91,7 @@ class SimulatedPond:
 
 
 def _readings(settings: Settings) -> Iterator[Reading]:
-    from .plant import Plant, simulate_days  # late, so that reading a config does not load numpy
+    from .simulator.readings import simulate_days  # late, so that reading a config does not load numpy
 
     plant = Plant(seed=settings.seed, interval_s=settings.interval_s, measures=settings.measures)
     start_s = time.time() if settings.start is None else settings.start

@@ -1,6 +1,6 @@
-"""Readings in, states out: the features, the MLP, the belief and the decision."""
+"""Readings in, states out: the inputs, the MLP, the belief and the decision."""
 
-import struct
+import json
 import zlib
 from typing import Any
 
@@ -9,24 +9,34 @@ import numpy as np
 from ..drivers.reading import Measures, State
 from ..drivers.recording import Floats, States
 from .belief import plain_odds, rates, update
-from .features import Features
-from .modelfile import VERSION, Model
-from .past import BlockPast, Past, Value, latch
+from .inputs.past import BlockPast, Kept, Past, Value
+from .inputs.stream import PLAIN, InputStream
+from .modelfile import Model
+from .recurrence import latch
 
-# The state changes once the other one is this likely, so that a belief near a half does not chatter.
-SURE = 0.6
 UNDECIDED = 0.5
+# The state changes at once when the other one reaches the model's threshold. While the other stays merely the likelier,
+# the threshold sinks, so that doubt neither chatters nor holds a poor guess for hours.
+LEAST_THRESHOLD, PATIENCE_S = 0.6, 1800.0
+
+
+def input_stream(model: Model, measures: Measures) -> InputStream:
+    return InputStream(model.inputs, model.reads_as or measures, model.site)
 
 
 class Detector:
     """`step` and `run` give the same answers and can be mixed. No answer depends on a later reading."""
 
-    def __init__(self, model: Model, measures: Measures = "net", memory: Any = None) -> None:
+    def __init__(self, model: Model, measures: Measures | None = None, memory: Any = None) -> None:
+        """`measures` is by default the model's own. For a sensor that it does not serve, every state is unknown."""
         self.model = model
+        measures = measures or model.measures[0]
         self._serves = model.serves(measures)
-        self._features = Features(model.inputs, model.reads_as or measures, model.site)
+        self._stream = input_stream(model, measures)
+        self._plain = model.inputs == PLAIN
         self._inputs, self._network = model.network.for_one_sample()
-        self._state, self._odds = State.UNKNOWN, 1.0
+        self._state = State.UNKNOWN
+        self._kept: Kept = {}
         if self._serves:
             self._recall(memory)
 
@@ -34,53 +44,60 @@ class Detector:
         """The state, and the probability of battery."""
         if not self._serves:
             return State.UNKNOWN, UNDECIDED
-        self._features.one(time_s, volts, amps, self._inputs)
-        self._odds = odds = self._next_odds(Past((self._odds,)), self._network().tolist())
-        belief = odds / (1 + odds)
-        if belief >= SURE or belief <= 1 - SURE or self._state is State.UNKNOWN:
+        self._stream.one(time_s, volts, amps, self._inputs)
+        belief, sure = self._belief(Past(self._kept), time_s, self._network().tolist())
+        if sure or self._state is State.UNKNOWN:
             self._state = State.BATTERY if belief > UNDECIDED else State.GRID
         return self._state, belief
 
     def run(self, times: Floats, volts: Floats, amps: Floats) -> tuple[States, Floats]:
         states, beliefs = np.full(len(times), State.UNKNOWN, np.int8), np.full(len(times), UNDECIDED)
         if self._serves:
-            for rows, inputs in self._features.blocks(times, volts, amps):
-                states[rows], beliefs[rows] = self.decide(inputs)
+            for rows, inputs in self._stream.blocks(times, volts, amps):
+                states[rows], beliefs[rows] = self.decide(times[rows], inputs)
         return states, beliefs
 
-    def decide(self, inputs: Value) -> tuple[States, Floats]:
+    def decide(self, times: Floats, inputs: Value) -> tuple[States, Floats]:
         """The rest of `run`, for a block of inputs that are already worked out."""
         outputs = self.model.network(inputs).T.astype(np.float64, order="C")
-        odds = self._next_odds(BlockPast((self._odds,)), outputs)
-        beliefs = odds / (1 + odds)
-        sure = (beliefs >= SURE) | (beliefs <= 1 - SURE)
+        beliefs, sure = self._belief(BlockPast(self._kept), times, outputs)
         sure[0] |= self._state is State.UNKNOWN
         states = latch(beliefs > UNDECIDED, sure, self._state).astype(np.int8)
-        self._state, self._odds = State(states[-1]), float(odds[-1])
+        self._state = State(states[-1])
         return states, beliefs
 
     def memory(self) -> list[Any]:
         """What another detector, with any model, needs to go on from here. It is plain JSON."""
-        time_s, rest = self._features.kept[:1], self._features.kept[1:]
-        values = [int(self._state), float(self._odds), *map(float, time_s), *(float(f"{x:.7g}") for x in rest)]
-        return [_seal(values), *values]
+        values = [int(self._state), _shortened(self._kept), _shortened(self._stream.kept)]
+        return [_checksum(values), *values]
 
-    def _next_odds(self, past: Past, outputs: Value) -> Value:
-        if self.model.perceptron:
-            return plain_odds(past, (outputs[0] >= 0) * 200.0 - 100)
-        if self.model.inputs == "plain":
-            return plain_odds(past, outputs[0])
-        return past.ratio(*update(past, *rates(past, outputs)).ratio())
+    def _belief(self, past: Past, time_s: Value, outputs: Value) -> tuple[Value, Value]:
+        """The probability of battery, and whether it is enough to go by."""
+        if self._plain or self.model.perceptron:
+            odds = plain_odds(past, (outputs[0] >= 0) * 200.0 - 100 if self.model.perceptron else outputs[0])
+            past.before("odds", odds)  # for a model with history that may take over
+        else:
+            odds = past.ratio("odds", *update(past, *rates(past, outputs)).ratio())
+        likelier = 1.0 * (odds > 1)
+        lasted_s = abs(time_s - past.hold("turn_time_s", time_s, likelier != past.before("likelier", likelier)))
+        belief, threshold = odds / (1 + odds), self.model.threshold
+        threshold -= (threshold - LEAST_THRESHOLD) * past.smaller(lasted_s / PATIENCE_S, 1.0)
+        return belief, abs(belief - UNDECIDED) >= threshold - UNDECIDED
 
     def _recall(self, memory: Any) -> None:
         match memory:
-            case [seal, 0 | 1 as state, odds, *kept] if seal is not None and seal == _seal([state, odds, *kept]):
-                self._state, self._odds, self._features.kept = State(state), odds, kept
+            case [checksum, 0 | 1 as state, dict(own), dict(stream)] if checksum == _checksum(memory[1:]):
+                self._state, self._kept, self._stream.kept = State(state), _shortened(own), _shortened(stream)
 
 
-def _seal(values: list[float]) -> int | None:
-    """A checksum, which a memory fails if it is damaged or comes from another version of the features."""
-    try:
-        return zlib.crc32(struct.pack(f"<{len(values)}d", *values), VERSION)
-    except struct.error:
-        return None
+def _shortened(kept: Kept) -> Kept:
+    """A copy with fewer digits, since it is written to the card every minute."""
+    return {name: value if name.endswith("time_s") else _rounded(value) for name, value in kept.items()}
+
+
+def _rounded(value: Any) -> Any:
+    return [_rounded(item) for item in value] if isinstance(value, list) else float(f"{value:.6g}")
+
+
+def _checksum(values: list[Any]) -> int:
+    return zlib.crc32(json.dumps(values).encode())

@@ -1,54 +1,36 @@
 """Rebuild the shipped weights from the simulator alone: `python -m pondpower.models.pretrain`."""
 
-from collections.abc import Callable
-from itertools import count
+import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
 
-import numpy as np
+import click
 
-from ..drivers.reading import Measures
-from .belief import CALM, OUTPUTS
-from .curriculum import plant_examples, without_clock
-from .features import CLOCK, WIDTHS
-from .fitting import Descent, fit
-from .mlp import Network
-from .modelfile import Model, save_model, starting_model, starting_path
-from .sequences import Examples, Sequences
+from .modelfile import WEIGHTS
+from .training.pretraining import RECIPES, rebuild
 
-PLANTS: dict[Measures, int] = {"net": 3600, "magnitude": 700, "discharge": 700}
-HIDDEN = (96, 48, 32)
-EPOCHS = 16
-RATE = 0.003
-DECAY = 0.04
+# The last bits of a sum depend on the number of threads and on the vector instructions, and training magnifies them.
+SAME_ARITHMETIC = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
-def simulated_examples(measures: Measures, plants: int) -> Examples:
-    """A load shunt is easy, so the model that serves both gives it one plant in twelve."""
-    kinds: list[Measures] = ["load" if measures == "net" and seed % 12 == 0 else measures for seed in range(plants)]
-    return Examples.join(part for seed, kind in enumerate(kinds) for part in plant_examples(seed, kind))
-
-
-def pretrain(measures: Measures, plants: int, epochs: int, report: Callable[[str], object]) -> Model:
-    """The models for unsigned sensors start from the one for signed ones."""
-    report(f"{measures}: simulating {plants} plants")
-    course = Sequences(without_clock(simulated_examples(measures, plants)), runs=24, blur=True)
-    rng = np.random.default_rng(0)
-    if measures == "net":
-        network = Network.random((WIDTHS["history"], *HIDDEN, OUTPUTS), "relu", rng)
-        network.layers[0][:-1][CLOCK], network.layers[-1][-1] = 0, CALM
-    else:
-        network = starting_model("net").network
-    descent, done = Descent(network, decay=DECAY), count(1)
-    curve = fit(
-        network,
-        lambda share: descent.epoch(course, share * RATE, rng),
-        None,
-        epochs,
-        lambda _: report(f"{measures}: epoch {next(done)} of {epochs}"),
-    )
-    info = {"trained": "on simulated plants", "plants": plants, "curves": curve.summary()}
-    return Model(network, measures=("net", "load") if measures == "net" else (measures,), info=info)
+@click.command()
+@click.option("--out", type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path), default=WEIGHTS)
+@click.option(
+    "--share", type=click.FloatRange(0, 10, min_open=True), default=1.0, help="Of the usual number of plants."
+)
+def main(out: Path, share: float) -> None:
+    """Write the live and the hindsight models, each on a core of its own."""
+    os.environ.update(SAME_ARITHMETIC)
+    with ProcessPoolExecutor(len(RECIPES), get_context("spawn")) as pool:
+        for paths in pool.map(partial(rebuild, folder=out, share=share, report=print), RECIPES):
+            click.echo("\n".join(f"Wrote {path}" for path in paths))
 
 
 if __name__ == "__main__":
-    for kind, number in PLANTS.items():
-        save_model(pretrain(kind, number, EPOCHS, print), starting_path(kind))
+    main()

@@ -46,3 +46,22 @@ def test_no_times_and_no_model_for_the_sensor_are_both_said(pondpower, tmp_path)
     done = pondpower("classify", tmp_path / "log.csv", "--measures", "magnitude")
     assert [(row["timestamp"], row["state"]) for row in records(done.stdout)] == [("", "unknown")]
     assert "no time column" in done.stderr and "does not serve `magnitude`" in done.stderr
+
+
+def test_hindsight_gives_the_same_columns_and_needs_no_model_for_an_unsigned_sensor(pondpower, tmp_path):
+    log = write_log(tmp_path / "log.csv")
+    live = records(pondpower("classify", log).stdout)
+    for more in ([], ["--measures", "discharge"]):
+        done = pondpower("classify", log, "--hindsight", *more)
+        rows = records(done.stdout)
+        assert [row["timestamp"] for row in rows] == [row["timestamp"] for row in live] and not done.stderr
+        assert list(rows[0]) == list(live[0])
+        assert [row["state"] for row in rows] == [("grid", "battery")[row // SPELL % 2] for row in range(3000)]
+
+
+def test_a_model_for_another_kind_of_sensor_is_refused(pondpower, tmp_path):
+    log, model = write_log(tmp_path / "log.csv"), tmp_path / "load.model"
+    pondpower("train", log, "--measures", "load", "--epochs", 1, "--out", model)
+    refused = pondpower("classify", log, "--model", model, "--measures", "net", ok=False)
+    assert not refused.stdout and "measures `load`, not `net`" in refused.stderr
+    assert "not `net`" in pondpower("models", "--use", model, "--config", write_config(tmp_path), ok=False).stderr

@@ -5,12 +5,17 @@ import io
 import json
 import signal
 import socket
+from datetime import datetime
 from itertools import pairwise
 
 import pytest
 from brokers import Subscriber, wait_for
 from daemons import AVAILABILITY, COMMAND, ENERGY, FLIP, READING, RESULT, SOURCE, STATUS, flips_heard, order
 from serial_devices import Pty
+
+from pondpower.drivers.files.reader import read_recording
+from pondpower.drivers.reading import State
+from pondpower.models.evaluation import changes
 
 
 @pytest.fixture
@@ -191,3 +196,17 @@ def test_a_replay_gives_the_same_flips_in_the_log_on_mqtt_and_from_classify(
     assert [(row["timestamp"], row["state"]) for row in daemon.rows("flips")] == expected
     wait_for(lambda: subscriber.last(AVAILABILITY) == "offline")
     assert [(flip["timestamp"], flip["state"]) for flip in flips_heard(subscriber)] == expected
+
+
+@pytest.mark.parametrize(("name", "least_share"), [("real-studer-a", 0.85), ("real-lamp", 1)])
+def test_a_measured_site_publishes_its_switches_with_no_labels(
+    make_daemon, broker, subscriber, shared, name, least_share
+):
+    path = shared / f"recordings/{name}.csv.gz"
+    make_daemon(broker.port, sensor=f'kind = "replay"\nmeasures = "net"\nfile = "{path}"').command("run")
+    wait_for(lambda: subscriber.last(AVAILABILITY) == "offline")
+    flips = [(datetime.fromisoformat(flip["timestamp"]).timestamp(), flip["state"]) for flip in flips_heard(subscriber)]
+    log = read_recording(path)
+    switches = [(log.times[row], State(log.states[row]).word) for row in changes(log.states)[1]]
+    heard = sum(any(state == said and abs(time_s - at_s) <= 180 for at_s, said in flips) for time_s, state in switches)
+    assert heard >= least_share * len(switches) and len(flips) <= len(switches) + 1

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pondpower.drivers.recording import Recording
+from pondpower.models.baselines.hysteresis import Hysteresis, tune_hysteresis
 from pondpower.models.evaluation import pooled, score
-from pondpower.models.hysteresis import Hysteresis, tune_hysteresis
 
 MINUTES = np.arange(1441) * 60.0
 

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier
 
-from pondpower.models.fitting import Curve, Descent, fit
+from pondpower.models.baselines.rows import Rows, cross_entropy, perceptron_epoch
 from pondpower.models.mlp import Network
-from pondpower.models.rows import Rows, cross_entropy, perceptron_epoch
-from pondpower.models.sequences import Examples, Sequences
+from pondpower.models.training.examples import Examples
+from pondpower.models.training.fitting import Curve, fit
+from pondpower.models.training.optimisers import Muon, Optimiser
+from pondpower.models.training.sequences import Sequences
 
 ACTIVATIONS = ["relu", "tanh", "sigmoid"]
 XOR_INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
@@ -34,14 +36,19 @@ def test_gradients_match_finite_differences(activation):
     assert_gradient_is_right(network, rng.normal(size=(20, 3)), lambda outputs: cross_entropy(states, outputs))
 
 
-def test_gradients_through_the_filter_match_finite_differences():
+@pytest.mark.parametrize("both_ways", [False, True])
+def test_gradients_through_the_filter_match_finite_differences(both_ways):
     rng = np.random.default_rng(1)
-    inputs, states = rng.normal(size=(200, 3)), rng.integers(-1, 2, 200).astype(np.int8)
-    weights, samples, starts = rng.random(200) * (states >= 0), rng.choice([1.0, 1, 9], 200), np.arange(200) % 70 == 3
-    examples = Examples(inputs, states, weights, samples, starts, np.zeros(200, np.int64))
+    inputs, targets = rng.normal(size=(200, 3)), rng.choice([0, 1, 0.3], 200)
+    weights, samples = rng.random(200) * (rng.random(200) < 0.7), rng.choice([1.0, 1, 9], 200)
+    examples = Examples(inputs, targets, weights, samples, np.arange(200) % 70 == 3, np.zeros(200, np.int64))
     network = Network.random((3, 5, 4), "tanh", rng)
     network.layers[-1][-1] = -3
-    assert_gradient_is_right(network, inputs, lambda outputs: Sequences(examples).loss(np.arange(200), 100, outputs))
+
+    def loss_of(outputs):
+        return Sequences(examples, both_ways=both_ways).loss(np.arange(200), 100, outputs)
+
+    assert_gradient_is_right(network, inputs, loss_of)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -77,11 +84,11 @@ def test_a_perceptron_learns_or_but_never_xor():
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-@pytest.mark.parametrize(("optimiser", "rate"), [("sgd", 0.1), ("rmsprop", 0.02), ("adam", 0.02)])
+@pytest.mark.parametrize(("optimiser", "rate"), [("sgd", 0.1), ("rmsprop", 0.02), ("adam", 0.02), ("muon", 0.05)])
 def test_an_mlp_learns_xor(activation, optimiser, rate):
     rng = np.random.default_rng(0)
     network = Network.random((2, 12, 1), activation, rng)
-    descent = Descent(network, optimiser)
+    descent = Muon(network) if optimiser == "muon" else Optimiser(network, optimiser)
     for _ in range(500):
         loss = descent.epoch(Rows(XOR_INPUTS, XOR_STATES), rate, rng)
     assert loss < 0.1

@@ -1,21 +1,27 @@
 """Training: what it gains, what it refuses, and what it tells the owner."""
 
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from pondpower.drivers.errors import InputError
-from pondpower.drivers.plant import POND, simulate
 from pondpower.drivers.recording import Recording
-from pondpower.models.comparison import score_model
-from pondpower.models.days import day_of, folds
+from pondpower.drivers.simulator.plant import POND
+from pondpower.drivers.simulator.readings import simulate
+from pondpower.models.baselines.comparison import score_model
 from pondpower.models.detector import Detector
-from pondpower.models.modelfile import load_model, save_model, shipped_model
-from pondpower.models.pretrain import pretrain
-from pondpower.models.site import learn_site
-from pondpower.models.training import TrainingOptions, sensor_of, train
+from pondpower.models.inputs.stream import PLAIN
+from pondpower.models.modelfile import WEIGHTS, load_model, save_model, shipped_model
+from pondpower.models.training.days import day_of, folds
+from pondpower.models.training.options import TrainingOptions
+from pondpower.models.training.sensors import sensor_of
+from pondpower.models.training.site import learn_site
+from pondpower.models.training.train import train
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
 HARD_POND = replace(POND, seed=11, interval_s=30, cloudiness=0.95, cloud_edge_s=15, panel_ratio=2.6, inrush_ratio=0)
@@ -60,8 +66,8 @@ def test_it_works_out_an_unsigned_sensor_and_then_answers_untold(measures, sign)
     days = simulate(replace(POND, seed=2, interval_s=10, measures=measures), 8)
     days = replace(days, amps=sign * days.amps)
     model = train(days[: len(days) // 2], QUICK).model
-    assert model.reads_as == measures and model.serves(measures)
-    assert score_model(model, "net", days, len(days) // 2).wrong_min_a_day < 2.5
+    assert model.measures == (measures,)
+    assert score_model(model, measures, days, len(days) // 2).wrong_min_a_day < 2.5
 
 
 def test_a_signed_shunt_is_taken_for_one_even_if_only_the_night_is_labelled():
@@ -76,10 +82,17 @@ def test_the_seed_fixes_the_model():
     assert not np.array_equal(first.network.weights, other.network.weights)
 
 
-def test_pretraining_is_seeded_and_learns():
-    first, again = (pretrain("net", plants=4, epochs=6, report=lambda line: None) for _ in range(2))
-    assert first.id == again.id
-    assert first.info["curves"]["training"][-1] < first.info["curves"]["training"][0] / 2
+def test_the_rebuild_writes_the_same_bytes_whatever_the_threads(tmp_path):
+    def rebuilt(threads):
+        (folder := tmp_path / threads).mkdir()
+        command = [sys.executable, "-m", "pondpower.models.pretrain", "--share", "0.0005", "--out", folder]
+        subprocess.run(command, env=os.environ | {"OPENBLAS_NUM_THREADS": threads}, check=True, capture_output=True)
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    assert (files := rebuilt("1")) == rebuilt("4")
+    assert set(files) == {path.name for path in WEIGHTS.iterdir()}
+    losses = load_model(tmp_path / "1" / "live.model").info["curves"]["training"]
+    assert losses[-1] < losses[0] / 2
 
 
 @pytest.mark.parametrize(
@@ -103,7 +116,7 @@ def test_a_model_from_scratch_survives_its_file_and_runs(tmp_path, choices, most
 def test_a_handful_of_untimed_rows_trains_a_plain_model(options):
     rows = [(24.1, 0, 0), (25, 2, 0), (24.6, 0.4, 0), (28.8, 5, 1), (27.9, -6, 1), (26, -8, 1), (29.3, 12, 1)]
     model, notes = train(untimed(*rows), options)
-    assert model.inputs == "plain" and "time column" in notes[0]
+    assert model.inputs == PLAIN and "time column" in notes[0]
     for time_s in (0, 40000):
         assert [Detector(model).step(time_s, volts, amps)[0] for volts, amps, _ in rows] == [row[2] for row in rows]
 
@@ -141,7 +154,7 @@ COIN_TOSSES = np.random.default_rng(0).integers(2, size=3000).astype(np.int8)
 )
 def test_labels_that_teach_nothing_get_advice(recordings, advice):
     with pytest.raises(InputError, match=advice):
-        train(recordings, QUICK)
+        train(recordings, replace(QUICK, self_teaching=False))
 
 
 def test_it_says_when_labels_are_too_few_to_tell():

@@ -11,11 +11,12 @@ from pondpower.daemon.retrain import contest, holdout, lessons
 from pondpower.daemon.store import labels, samples, shelf
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
-from pondpower.drivers.plant import POND, simulate
 from pondpower.drivers.reading import Reading, State
+from pondpower.drivers.simulator.plant import POND
+from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.detector import Detector
 from pondpower.models.modelfile import load_model, save_model, shipped_model
-from pondpower.models.training import TrainingResult
+from pondpower.models.training.train import TrainingResult
 
 SPELLS = [(day * 24 + 6, day * 24 + 18) for day in range(4)]
 

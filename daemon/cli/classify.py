@@ -21,12 +21,15 @@ if TYPE_CHECKING:
     type=click.Choice(get_args(Measures)),
     help="What the file's current is, as `sensor.measures` in the config. By default the model's own, or net.",
 )
+@click.option("--hindsight", is_flag=True, help="Also use the readings that came after each one. It needs no model.")
 @reading_options
-def classify(file: Path, model_path: Path | None, measures: Measures | None, reading: "ReadOptions") -> None:
+def classify(
+    file: Path, model_path: Path | None, measures: Measures | None, hindsight: bool, reading: "ReadOptions"
+) -> None:
     """Say battery or grid for each reading in a CSV file.
 
-    Prints timestamp,state,probability in time order, as the daemon would have decided. The probability is that of
-    battery.
+    Prints timestamp,state,probability in time order, as the daemon would have decided, or with --hindsight as it looks
+    afterwards. The probability is that of battery.
     """
     import numpy as np
     from msgspec.structs import replace
@@ -34,20 +37,33 @@ def classify(file: Path, model_path: Path | None, measures: Measures | None, rea
     from ...drivers.files.options import NO_COLUMN
     from ...drivers.files.reader import stream_recording
     from ...models.detector import Detector
+    from ...models.hindsight import settle
     from ...models.modelfile import load_model, shipped_model
     from ..tabular import Writer
 
     model = load_model(model_path) if model_path else shipped_model()
-    if measures and not model.serves(measures):
-        click.echo(f"The model does not serve `{measures}`, so every state is unknown. `train` makes one", err=True)
-    detector = Detector(model, measures or model.measures[0])
+    measures = measures or model.measures[0]
+    if model_path:
+        model.require(measures, model_path)
+        if hindsight:
+            click.echo(
+                f"Hindsight has weights of its own, so {model_path} only says what the sensor measures", err=True
+            )
+    elif not (hindsight or model.serves(measures)):
+        click.echo(
+            f"The shipped model does not serve `{measures}`, so every state is unknown. "
+            "Add --hindsight, or make a model with `train`",
+            err=True,
+        )
+    days = stream_recording(file, replace(reading, state_column=NO_COLUMN))
+    detector = Detector(model, measures)
+    live = ((day, *detector.run(day.times, day.volts, day.amps)) for day in days)
     writer, output = Writer("csv", ["timestamp", "state", "probability"]), sys.stdout.buffer
-    for index, day in enumerate(stream_recording(file, replace(reading, state_column=NO_COLUMN))):
+    for index, (day, states, probabilities) in enumerate(settle(days, measures) if hindsight else live):
         if index == 0:
             output.write(writer.header)
             if not day.timed:
                 click.echo(f"{file}: no time column, so the rows are taken as a second apart", err=True)
-        states, probabilities = detector.run(day.times, day.volts, day.amps)
         times = writer.times(day.times) if day.timed else writer.choices(np.zeros(len(day)), [None])
         output.write(writer.columns(times, writer.states(states), writer.numbers(probabilities, 3)))
     output.flush()

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from ...drivers.errors import InputError
 from ..times import spoken
 from .options import become_owner, config_option, read_config
 
@@ -41,8 +40,7 @@ def models(file: Path | None, config_path: Path) -> None:
     chosen = load_model(file) if file else None
     become_owner(config)
     if chosen and file:
-        if not chosen.serves(config.sensor.measures):
-            raise InputError(f"{file} was not trained for a sensor that measures {config.sensor.measures!r}")
+        chosen.require(config.sensor.measures, file)
         with shelf.changing(config.data_dir) as held:
             first_s, last_s = (chosen.info.get(f"{end}_label_s", 0) for end in ("first", "last"))
             seen_ms = [(round(first_s * 1000), round(last_s * 1000) + 1)]

@@ -11,7 +11,7 @@ import click
 
 from ...drivers.errors import InputError, needs_extra
 from ...drivers.reading import Measures
-from ...models.training_options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Optimiser, TrainingOptions
+from ...models.training.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from .options import as_owner, config_option, read_config
 from .reading_options import reading_options
 
@@ -48,7 +48,7 @@ def _widths(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--hidden", callback=_widths, metavar="N,N", help="From scratch: an MLP with these hidden layers.")
 @click.option("--inputs", type=click.Choice(get_args(Inputs)), help="From scratch. plain: volts, amps, time of day.")
 @click.option("--activation", type=click.Choice(get_args(Activation)), help="From scratch; by default relu.")
-@click.option("--optimiser", "--optimizer", type=click.Choice(get_args(Optimiser)), default="adam", help="For an MLP.")
+@click.option("--optimiser", "--optimizer", type=click.Choice(get_args(Method)), default="adam", help="For an MLP.")
 @click.option("--epochs", type=click.IntRange(1, 100_000), help="At most; it stops early when it no longer gains.")
 @click.option("--rate", type=click.FloatRange(0, 10, min_open=True), help="The learning rate.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="The same seed gives the same model.")
@@ -56,13 +56,14 @@ def _widths(_context: click.Context, _option: click.Parameter, text: str | None)
 def train(
     file: Path | None, out: Path, config_path: Path, perceptron: bool, reading: "ReadOptions", **choices: Any
 ) -> None:
-    """Train a model from labels, by fine-tuning the shipped one.
+    """Train a model for your site, by fine-tuning the shipped one.
 
-    FILE is a CSV whose state column is filled where it is known. With no FILE, the labels in the daemon's store are
-    used. This only writes the model; `retrain` also puts it to work.
+    FILE is a CSV of readings. It needs no labels: where its state column is empty or missing, the model learns from
+    hindsight. With no FILE, the labels in the daemon's store are used. This only writes the model; `retrain` also puts
+    it to work.
     """
-    from ...models import training
     from ...models.modelfile import save_model
+    from ...models.training import train as training
 
     options = TrainingOptions(**choices)
     if perceptron:
@@ -75,7 +76,7 @@ def train(
         from ...drivers.files.reader import read_recording
 
         if out.exists() and file.exists() and out.samefile(file):
-            raise InputError(f"{out}: --out would overwrite the labels")
+            raise InputError(f"{out}: --out would overwrite the readings")
         recordings = [read_recording(file, reading)]
     else:
         from ..retrain.lessons import stored_lessons
@@ -83,11 +84,11 @@ def train(
         config = read_config(config_path, stay_root=True)
         with as_owner(config):
             recordings = stored_lessons(config)
-        options = replace(options, measures=options.measures or config.sensor.measures)
+        options = replace(options, measures=options.measures or config.sensor.measures, self_teaching=False)
     with _progress_bar("Training") as progress:
         model, notes = training.train(recordings, options, progress)
     save_model(model, out)
-    click.echo("\n".join([*notes, f"Wrote model {model.id}, for a `{model.reads_as}` sensor, to {out}"]), err=True)
+    click.echo("\n".join([*notes, f"Wrote model {model.id}, for a `{model.measures[0]}` sensor, to {out}"]), err=True)
 
 
 @click.command()
@@ -111,11 +112,12 @@ def evaluate(
     all are scored on the rest.
     """
     from ...drivers.files.reader import read_recording
-    from ...models import training
-    from ...models.comparison import LADDER, first_test_row, reliance, score_from, score_model
-    from ...models.hysteresis import tune_hysteresis
-    from ...models.labels import check_labels
+    from ...models.baselines.comparison import LADDER, first_test_row, reliance, score_from, score_model
+    from ...models.baselines.hysteresis import tune_hysteresis
     from ...models.modelfile import load_model, shipped_model
+    from ...models.training import train as training
+    from ...models.training.labels import check_labels
+    from ...models.training.sensors import sensor_of
 
     models = {"shipped": shipped_model()} | {str(path): load_model(path) for path in model_paths}
     recording = read_recording(file, reading)
@@ -126,7 +128,7 @@ def evaluate(
     if not first:
         click.echo("No labelled day is left to hold out, so these scores flatter whatever learned here.", err=True)
     lessons = recording[: first or None]
-    measures = measures or training.sensor_of([recording])
+    measures = measures or sensor_of([recording])
     for name in [name for name, model in models.items() if not model.serves(measures)]:
         click.echo(f"{name}: left out, as it does not serve a `{measures}` sensor.", err=True)
         del models[name]
@@ -170,14 +172,13 @@ def plot(
     from ...models.modelfile import load_model, shipped_model
 
     with needs_extra("plot"):
-        from ...models.pictures import draw
+        from ...models.baselines.pictures import draw
 
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out}: the name must end in .png, .svg or .pdf")
     model: Model = load_model(model_path) if model_path else shipped_model()
     measures = measures or model.measures[0]
-    if not model.serves(measures):
-        raise InputError(f"the model does not serve a `{measures}` sensor. `pondpower train` makes one that does")
+    model.require(measures, model_path or "the shipped model")
     recording = read_recording(file, reading)
     midnight = None
     if recording.timed:

@@ -11,7 +11,8 @@ from ...drivers.recording import Recording
 from ...models.detector import Detector
 from ...models.evaluation import pooled, score
 from ...models.modelfile import Model
-from ...models.training import TrainingOptions, train
+from ...models.training.options import TrainingOptions
+from ...models.training.train import train
 from ..config import Config
 from ..store import labels, shelf
 from ..store.database import open_store
@@ -55,7 +56,7 @@ def _contest(
     seen_ms = next((entry.trained_ms for entry in reversed(held.promoted) if entry.id == current.id), [])
     training_ms, testing_ms = split(lessons, seen_ms)
     taught = [within(lesson, training_ms) for lesson in lessons]
-    candidate = train(taught, TrainingOptions(measures=measures), progress).model
+    candidate = train(taught, TrainingOptions(measures=measures, self_teaching=False), progress).model
     tests = [test for lesson in lessons if ((test := within(lesson, testing_ms)).states != State.UNKNOWN).any()]
     old, hours = _replay(current, measures, tests)
     new, _ = _replay(candidate, measures, tests)

@@ -10,8 +10,9 @@ from dataclasses import replace
 import pytest
 from rig_cache import PROJECT, rig
 
-from pondpower.drivers.plant import POND, simulate
 from pondpower.drivers.reading import State
+from pondpower.drivers.simulator.plant import POND
+from pondpower.drivers.simulator.readings import simulate
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("mmdebstrap", "qemu-arm-static", "arm-linux-gnueabihf-gcc"))),

@@ -1,0 +1,40 @@
+"""What a plain model learns from: labelled rows, in any order. Also the perceptron, which has a rule of its own."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ..mlp import ACTIVATIONS, Array
+from ..training.optimisers import Batch
+
+
+class Rows:
+    def __init__(self, inputs: Array, states: Array, batch_rows: int = 200) -> None:
+        self.inputs, self.states, self._batch_rows = inputs, states.astype(inputs.dtype)[:, None], batch_rows
+
+    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
+        order = rng.permutation(len(self.states))
+        inputs, states = self.inputs.take(order, axis=0), self.states.take(order, axis=0)
+        for first in range(0, len(order), self._batch_rows):
+            rows = slice(first, first + self._batch_rows)
+            yield Batch(inputs[rows], partial(cross_entropy, states[rows]))
+
+
+def cross_entropy(states: Array, log_odds: Array) -> tuple[float, Array]:
+    """The mean loss, and its slope at each output."""
+    errors = ACTIVATIONS["sigmoid"][0](log_odds, np.empty_like(log_odds))
+    errors -= states
+    loss = -float(np.log(np.maximum(1 - np.abs(errors), 1e-7)).sum())
+    errors /= len(errors)
+    return loss / len(errors), errors
+
+
+def perceptron_epoch(weights: Array, inputs: Array, states: Array, rate: float) -> float:
+    """One pass of `w += rate * (label - prediction) * x`, in place, the bias last. Returns the share of mistakes."""
+    mistakes = 0
+    for row, state in zip(np.column_stack([inputs, np.ones(len(inputs), inputs.dtype)]), states.tolist(), strict=True):
+        if error := state - int(row.dot(weights) >= 0):
+            weights += rate * error * row
+            mistakes += 1
+    return mistakes / len(states)

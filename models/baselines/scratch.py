@@ -1,0 +1,99 @@
+"""Train from nothing: a perceptron, or an MLP of any shape."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...drivers.reading import Measures
+from ...drivers.recording import Recording, States
+from ..belief import CALM, OUTPUTS
+from ..inputs.choice import live_inputs
+from ..inputs.past import BlockPast
+from ..inputs.stream import PLAIN, plain_inputs
+from ..mlp import Array, Network
+from ..modelfile import Model
+from ..training.dataset import site_examples
+from ..training.days import Days, day_of, folds
+from ..training.fitting import Fitted, fit
+from ..training.optimisers import Batches, Optimiser
+from ..training.options import TrainingOptions
+from ..training.sequences import Sequences
+from ..training.teaching import Lesson
+from .rows import Rows, cross_entropy, perceptron_epoch
+
+HIDDEN = (32, 16)
+RATES = {"adam": 0.005, "rmsprop": 0.003, "sgd": 0.05}
+PERCEPTRON_RATE = 0.01
+EPOCHS = 30
+MIN_STEPS = 2000  # so that a handful of rows is learned too
+MAX_PLAIN_ROWS = 100_000
+
+
+def train_from_scratch(
+    lessons: Sequence[Lesson], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
+) -> Fitted:
+    rng = np.random.default_rng(options.seed)
+    recordings = [lesson.readings for lesson in lessons]
+    hidden = HIDDEN if options.hidden is None else options.hidden
+    timed = all(part.timed for part in recordings)
+    kind = options.inputs or ("history" if timed and hidden else "plain")
+    held_out = next(iter(folds(recordings)), np.empty(0, np.int64))
+    names = live_inputs() if kind == "history" else PLAIN
+    examples = site_examples(lessons, names, measures, None) if kind == "history" else None
+
+    batches: Batches
+    if examples and hidden:
+        network = Network.random((examples.inputs.shape[1], *hidden, OUTPUTS), options.activation or "relu", rng)
+        network.layers[-1][-1] = CALM
+        held = np.isin(examples.days, held_out)
+        batches, check = Sequences(examples.only(~held), runs=2), Sequences(examples.only(held))
+        steps, mean, scale = len(held) / 512, np.zeros(1), np.ones(1)
+
+        def validate() -> float:
+            return check.refresh(network) / max(float(held.mean()), 1e-9)
+    else:
+        if examples:
+            labelled = examples.take(examples.weights > 0)
+            inputs, states, days = labelled.inputs_of(slice(None)), labelled.targets.astype(np.int8), labelled.days
+        else:
+            inputs, states, days = _plain_rows(recordings, timed)
+        held = np.isin(days, held_out)
+        mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
+        scale = (spread > 1e-3) / np.maximum(spread, 1e-3)
+        inputs = (inputs - mean) * scale
+        network = Network.random((inputs.shape[1], *hidden, 1), options.activation or "relu", rng)
+        batches = rows = Rows(inputs[~held], states[~held])
+        steps = len(held) / 200
+
+        def validate() -> float:
+            outputs, truth = network(inputs[held]), states[held, None]
+            return cross_entropy(truth, outputs)[0] if hidden else float(np.mean((outputs >= 0) != truth))
+
+    optimiser = Optimiser(network, options.optimiser)
+
+    def epoch(share: float) -> float:
+        if hidden:
+            return optimiser.epoch(batches, share * (options.rate or RATES[options.optimiser]), rng)
+        order = rng.permutation(len(rows.inputs))
+        rate = options.rate or PERCEPTRON_RATE
+        return perceptron_epoch(network.weights, rows.inputs[order], rows.states[order, 0], rate)
+
+    epochs = options.epochs or max(EPOCHS, min(MIN_STEPS // math.ceil(steps), 500))
+    curve = fit(network, epoch, validate if len(held_out) else None, epochs, progress)
+    # Fold the standardising into the first layer, so that the model takes its inputs as they come.
+    first = network.layers[0]
+    first[:-1] *= scale[:, None]
+    first[-1] -= (mean[:, None] * first[:-1]).sum(axis=0)
+    model = Model(network, names, (measures,), perceptron=not hidden)
+    return Fitted(model, curve, [(model, held_out)] if len(held_out) else [])
+
+
+def _plain_rows(recordings: Sequence[Recording], timed: bool) -> tuple[Array, States, Days]:
+    every = math.ceil(sum(int((part.states >= 0).sum()) for part in recordings) / MAX_PLAIN_ROWS)
+    rows = Recording.join(part[np.flatnonzero(part.states >= 0)[::every]] for part in recordings)
+    inputs = np.column_stack(plain_inputs(BlockPast(), rows.times, rows.volts, rows.amps)).astype(np.float32)
+    days = day_of(rows.times)
+    if not timed or len(np.unique(days)) < 2:
+        inputs[:, 2:] = 0  # within one day, the clock alone would explain the labels
+    return inputs, rows.states, days

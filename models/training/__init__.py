@@ -1,0 +1,1 @@
+"""From labelled or simulated readings to weights."""

@@ -1,0 +1,77 @@
+"""Fit a pretrained model to one site.
+
+Copies are tuned with different days held out, and their weights are averaged, so the result depends little on the seed
+or on any one day. Each also rehearses simulated plants, on which it is to go on answering as it did.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...drivers.reading import Measures
+from ...drivers.recording import Recording
+from ..mlp import Network
+from ..modelfile import Model, pretrained
+from .dataset import site_examples
+from .days import Days, folds
+from .examples import Examples
+from .fitting import Curve, Fitted, fit
+from .optimisers import ByTurns, Optimiser
+from .options import TrainingOptions
+from .sequences import Sequences, shift_sizes
+from .simulated import rehearsal_examples
+from .site import learn_site
+from .teaching import Lesson
+
+RATE = 0.002
+EPOCHS = 6
+STEPS = 20  # of each kind, in an epoch
+COPIES = 4  # at least
+RUNS = 6
+STOP = False
+
+
+def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
+    """The pretrained weights, told where this site's switches happen."""
+    return replace(pretrained("live", measures), site=learn_site(recordings, measures), measures=(measures,))
+
+
+def fine_tune(
+    lessons: Sequence[Lesson], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
+) -> Fitted:
+    rng = np.random.default_rng(options.seed)
+    recordings = [lesson.readings for lesson in lessons]
+    start = placed_model(recordings, measures)
+    examples = site_examples(lessons, start.inputs, measures, start.site)
+    rehearsal = _as_answered(rehearsal_examples(start, recordings), start.network)
+    groups = folds(recordings)
+    turns = groups * -(-COPIES // len(groups)) if groups else [np.empty(0, np.int64)] * COPIES
+
+    def tuned(turn: int, held_out: Days) -> tuple[Model, Curve]:
+        network = start.network.with_weights(start.network.weights.copy())
+        held = np.isin(examples.days, held_out)
+        site, check = Sequences(examples.only(~held), RUNS, shift_sizes(start.inputs)), Sequences(examples.only(held))
+        site.odds = check.odds  # so that each validation also brings the runs' starting odds up to date
+        optimiser, batches = Optimiser(network, options.optimiser), ByTurns([site, Sequences(rehearsal, RUNS)], STEPS)
+        curve = fit(
+            network,
+            lambda share: optimiser.epoch(batches, share * (options.rate or RATE), rng),
+            (lambda: check.refresh(network) / float(held.mean())) if held.any() else None,
+            options.epochs or EPOCHS,
+            lambda share: progress((turn + share) / len(turns)),
+            STOP,
+        )
+        return replace(start, network=network), curve
+
+    copies, curves = zip(*(tuned(*turn) for turn in enumerate(turns)), strict=True)
+    weights = np.mean([copy.network.weights for copy in copies], axis=0)
+    model = replace(start, network=start.network.with_weights(weights))
+    return Fitted(model, Curve.mean(curves), list(zip(copies, groups, strict=False)))
+
+
+def _as_answered(examples: Examples, network: Network) -> Examples:
+    """With the network's own beliefs as the targets, so that rehearsal only ever pulls it back to where it began."""
+    sequences = Sequences(examples)
+    sequences.refresh(network)
+    return examples._replace(targets=sequences.odds / (1 + sequences.odds))

@@ -1,0 +1,63 @@
+"""Self-teaching: where the owner has said nothing, hindsight's confident stretches serve as labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...drivers.reading import Measures, State
+from ...drivers.recording import Recording, States
+from ..evaluation import DAY_S, row_seconds
+from ..hindsight import settle
+
+CONFIDENT = 0.9
+MAX_DAYS, MAX_ROWS = 45, 1_500_000  # the newest are taught
+DISPUTE_S = 120  # a label that differs for less than this is only a little early or late
+LEAST_TRUST = 0.05
+
+
+class Lesson(NamedTuple):
+    """Readings to learn from. Their states are the owner's labels where there are some, and hindsight's elsewhere."""
+
+    readings: Recording
+    labels: States  # the owner's alone
+    trust: float = 1.0  # the weight of a row that hindsight labelled, against 1 for one of the owner's
+
+
+def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
+    return [Lesson(part, part.states) for part in recordings]
+
+
+def lessons_with_hindsight(recordings: Sequence[Recording], measures: Measures) -> list[Lesson]:
+    """However few the labels are, together they weigh about as much as all that hindsight says."""
+    merged = [replace(part, states=_merged(part, measures)) for part in recordings]
+    labelled = sum(int((part.states >= 0).sum()) for part in recordings)
+    taught = sum(int((part.states >= 0).sum()) for part in merged) - labelled
+    trust = float(np.clip(labelled / max(taught, 1), LEAST_TRUST, 0.5)) if labelled else 1.0
+    return [Lesson(part, original.states, trust) for part, original in zip(merged, recordings, strict=True)]
+
+
+def _merged(recording: Recording, measures: Measures) -> States:
+    first = max(
+        int(np.searchsorted(recording.times, recording.times[-1] - MAX_DAYS * DAY_S)), len(recording) - MAX_ROWS
+    )
+    recent = recording[first:]
+    if recent.states.min() >= 0:
+        return recording.states
+    probabilities = np.concatenate([part.probabilities for part in settle([recent], measures)])
+    guesses = np.where(np.abs(probabilities - 0.5) >= CONFIDENT - 0.5, probabilities > 0.5, np.int8(State.UNKNOWN))
+    guesses[_disputed(recent, (probabilities > 0.5).astype(np.int8))] = State.UNKNOWN
+    return np.concatenate([recording.states[:first], np.where(recent.states >= 0, recent.states, guesses)])
+
+
+def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:
+    """The rows of each spell that a label contradicts. Hindsight is then not believed for any of that spell."""
+    spells = np.cumsum(np.diff(guesses, prepend=guesses[0]) != 0)
+    labelled = recording.states >= 0
+    against = labelled & (recording.states != guesses)
+    at_length = np.bincount(spells, against * row_seconds(recording.times)) > DISPUTE_S
+    mostly = np.bincount(spells, against) > np.bincount(spells, labelled) / 2
+    disputed: NDArray[np.bool_] = (at_length | mostly)[spells]
+    return disputed

@@ -1,0 +1,132 @@
+"""Train a model from readings, labelled or not, and say how far it can be trusted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...drivers.errors import InputError
+from ...drivers.reading import Measures
+from ...drivers.recording import Recording
+from ..baselines.scratch import train_from_scratch
+from ..detector import Detector, input_stream
+from ..evaluation import Score, changes, pooled, score
+from ..modelfile import Model
+from .days import day_of
+from .finetune import fine_tune
+from .fitting import Fitted
+from .labels import LABEL_NEXT, backwards_note, check_consistent, check_labels, check_taught
+from .options import TrainingOptions
+from .sensors import sensor_of
+from .teaching import Lesson, lessons_from_labels, lessons_with_hindsight
+
+ENOUGH_SWITCHES = 4
+
+
+class TrainingResult(NamedTuple):
+    model: Model
+    notes: list[str]  # sentences for the owner
+
+
+def train(
+    recordings: Recording | Sequence[Recording],
+    options: TrainingOptions,
+    progress: Callable[[float], object] | None = None,
+) -> TrainingResult:
+    """`progress` is called with the share of the work that is done."""
+    parts = [part for part in ([recordings] if isinstance(recordings, Recording) else recordings) if len(part)]
+    if options.rate is not None and not 0 < options.rate < np.inf:
+        raise InputError("the learning rate must be a number above 0")
+    timed = all(part.timed for part in parts)
+    if not timed and options.inputs == "history":
+        raise InputError("history inputs need a time column")
+    measures, lessons = _lessons(parts, options, teaching=bool(parts) and timed and options.self_teaching)
+    method = train_from_scratch if options.from_scratch or not timed else fine_tune
+    fitted = method(lessons, measures, options, progress or (lambda share: None))
+
+    labelled = [replace(readings, states=labels) for readings, labels, _ in lessons if labels.max() >= 0]
+    validation = _held_out_score(labelled or [lesson.readings for lesson in lessons], fitted, measures)
+    notes = backwards_note(labelled) if labelled and measures == "net" else []
+    notes += _notes(fitted, validation, timed) if labelled else _self_taught_notes(validation)
+    info = _info(labelled, fitted, validation) | {"seed": options.seed}
+    info["trained"] = "from scratch" if method is train_from_scratch else "fine-tuned" if labelled else "self-taught"
+    return TrainingResult(replace(fitted.model, info=info), notes)
+
+
+def _lessons(
+    recordings: Sequence[Recording], options: TrainingOptions, teaching: bool
+) -> tuple[Measures, list[Lesson]]:
+    (check_consistent if teaching else check_labels)(recordings)
+    measures = options.measures or sensor_of(recordings)
+    lessons = lessons_with_hindsight(recordings, measures) if teaching else lessons_from_labels(recordings)
+    lessons = [lesson for lesson in lessons if lesson.readings.states.max() >= 0]
+    check_taught([lesson.readings for lesson in lessons])
+    return measures, lessons
+
+
+def _held_out_score(recordings: Sequence[Recording], fitted: Fitted, measures: Measures) -> Score | None:
+    """Replay everything, taking each day's answers from the copy that did not learn from that day."""
+    if not fitted.checks:
+        return None
+    scores = []
+    for part in recordings:
+        detectors = [(Detector(model), days) for model, days in fitted.checks]
+        said, truth = np.full((2, len(part)), -1, np.int8)
+        for rows, inputs in input_stream(fitted.model, measures).blocks(part.times, part.volts, part.amps):
+            for detector, days in detectors:
+                held = np.isin(day_of(part.times[rows]), days)
+                said[rows][held], truth[rows][held] = (
+                    detector.decide(part.times[rows], inputs)[0][held],
+                    part.states[rows][held],
+                )
+        scores.append(score(part.times, truth, said))
+    return pooled(scores)
+
+
+def _self_taught_notes(validation: Score | None) -> list[str]:
+    notes = ["No reading has a label, so it learned from the stretches of which hindsight is sure."]
+    if validation is None:
+        return [*notes, "A log of three days or more would teach it better, and let it check itself."]
+    return [
+        *notes,
+        f"On held-out days it differed from hindsight for {validation.wrong_min_a_day:.1f} minutes a day. "
+        "That is the model checking itself, and no proof that either is right.",
+    ]
+
+
+def _notes(fitted: Fitted, validation: Score | None, timed: bool) -> list[str]:
+    if not timed:
+        return [
+            "With no times, this is a plain model of voltage and current, and it could not be validated. "
+            "A file with a time column trains a far better one."
+        ]
+    if validation is None:
+        return [
+            "The labels are too few to tell how good this model is. On two more days, label "
+            f"{' and '.join(LABEL_NEXT.values())}."
+        ]
+    notes = [
+        f"On held-out days: {validation.wrong_min_a_day:.1f} wrong minutes and {validation.false_flips_a_day:.1f} "
+        f"false flips a day, with {validation.caught:.0%} of {validation.switches} switches caught."
+    ]
+    if validation.switches < ENOUGH_SWITCHES:
+        notes.append("Those switches are too few to tell much. Label the minutes around some more, in both directions.")
+    if fitted.curve.overfits:
+        notes.append(
+            f"It overfits after epoch {fitted.curve.best_epoch}, so training went back to there. "
+            "Labels from days with other weather would help most."
+        )
+    return notes
+
+
+def _info(labelled: Sequence[Recording], fitted: Fitted, validation: Score | None) -> dict[str, Any]:
+    info: dict[str, Any] = {"labelled_rows": sum(int((part.states >= 0).sum()) for part in labelled)}
+    if labelled:
+        info |= {
+            "labelled_switches": sum(len(changes(part.states)[0]) for part in labelled),
+            "first_label_s": min(float(part.times[np.argmax(part.states >= 0)]) for part in labelled),
+            "last_label_s": max(float(part.times[::-1][np.argmax(part.states[::-1] >= 0)]) for part in labelled),
+            "validation": validation and {name: round(value, 3) for name, value in validation._asdict().items()},
+        }
+    return info | {"curves": fitted.curve.summary()}
