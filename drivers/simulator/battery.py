@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..recording import Floats
-from .loads import FREE
+from .loads import FREE, HOLD
 from .plant import HOUR_S, Plant
 
 CHARGE_POINTS = np.array([0.0, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.93, 0.98, 1.0])
@@ -72,11 +72,16 @@ class Battery:
         charge, volts, slow_v, surface_v = self.charge, self.volts, self.slow_v, self.surface_v
         feeding, charging = self.feeding, self.grid_charging
         rows: list[float] = []
+        hold: float | None = None
         # The switch sees a change of sun at once, not a tick later.
         lifts_v = np.diff(supply_watts, prepend=supply_watts[0]) * ohms / volts
         columns = supply_watts, load_watts, self.grid_amps(load_watts), forced, lifts_v
         for supply, load, grid_amps, force, lift_v in zip(*(column.tolist() for column in columns), strict=True):
             wanted = self._switch(tick_s, volts + lift_v, charge, supply > load)
+            if force == HOLD:
+                force = hold = (0.0 if feeding and volts < 0.985 * self.float_v else FREE) if hold is None else hold
+            else:
+                hold = None
             feeding = wanted if force == FREE else force > 0 and charge > (0.03 if feeding else 0.3)
             if feeding or reserve:
                 charging = not (feeding or force == FREE)

@@ -7,6 +7,7 @@ from .curves import Curve, daily_window, pulses, wander
 from .plant import DAY_S, HOUR_S, Plant
 
 FREE = -1  # nothing overrides the transfer switch
+HOLD = -2  # the owner moves it to the grid, if it is on a battery that is not full when this begins
 
 
 def switched_load(plant: Plant, rng: np.random.Generator) -> Curve:
@@ -54,7 +55,7 @@ def dc_load(plant: Plant, rng: np.random.Generator) -> Curve:
 
 
 def overrides(plant: Plant, rng: np.random.Generator, ticks_s: Floats) -> Floats:
-    """The state that a clock, an outage or the owner forces at each tick, or FREE."""
+    """The state that a clock, an outage or the owner forces at each tick, or FREE, or HOLD."""
     forced = np.full(len(ticks_s), float(FREE))
 
     def within(start_s: float, length_s: float) -> slice:
@@ -77,6 +78,8 @@ def overrides(plant: Plant, rng: np.random.Generator, ticks_s: Floats) -> Floats
     for _ in range(rng.poisson(plant.overrides_a_day)):
         lasting = within(rng.uniform(0, DAY_S), rng.lognormal(9.8 if plant.control == "hand" else 8, 1.1))
         forced[lasting] = rng.random() < (0.97 if plant.control == "outage" else 0.5)
+    for _ in range(rng.poisson(plant.holds_a_day)):
+        forced[within((plant.noon_h + rng.uniform(-2.5, 2.5)) % 24 * HOUR_S, rng.lognormal(9.9, 0.5))] = HOLD
     for _ in range(rng.poisson(plant.trials_a_day)):
         start_s, state = rng.uniform(0, DAY_S), rng.integers(2)
         for turn, length_s in enumerate(rng.lognormal(rng.uniform(3.3, 5.5), 0.5, rng.integers(2, 12))):

@@ -50,7 +50,8 @@ class Plant:
     float_drains: bool = False  # above the float voltage, the load is left to the battery even in sunshine
     charger_lag_s: float = 1.0  # for which a full battery must carry a new load before the charger does
     hunting_ratio: float = 0.0  # how far a full battery's current wanders while the charger also carries the load
-    grid_hunting: float = 0.0  # the share of that which goes on by day on the grid
+    hunting_volts: float = 0.0  # and how far its voltage does
+    grid_hunting: float = 0.0  # the share of the current's wandering that goes on by day on the grid
     grid_charge_ratio: float = 0.0
     grid_charge_ramp_s: float = 30.0
     grid_charge_sharing: float = 0.0  # the share of the load that comes out of the charge, as on a small generator
@@ -77,6 +78,7 @@ class Plant:
     grid_runs_a_day: int = 0  # at about the same hours each day, as a generator is run
     grid_run_s: float = 3600.0
     overrides_a_day: float = 0.0  # outages, and the owner's hand on the switch
+    holds_a_day: float = 0.0  # the owner keeps it on the grid for hours of daylight
     trials_a_day: float = 0.0  # the owner flicks the switch to and fro
     # Sensor
     measures: Measures = "net"

@@ -86,6 +86,7 @@ class _Day:
         room_amps -= drawn_amps * np.exp(-np.minimum(since_s / plant.charger_lag_s, 50)) + fed * grown_watts / inner_v
         amps = np.minimum(free_amps, room_amps)
         volts = np.maximum(inner_v + battery.ohms * amps, inner_v / 2)
+        volts += fed * (room_amps < free_amps) * plant.hunting_volts * rng.laplace(0, 0.7, len(seconds))
         return _Terminals(fed, volts, amps, drawn_watts / volts + plant.standby_ratio * battery.pump_amps)
 
 

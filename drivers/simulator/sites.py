@@ -44,7 +44,7 @@ def _site(dice: _Dice, chemistry: str, nominal_v: int, pump_watts: float) -> Pla
         noon_h=between(0, 24),
         cloudiness=between(0.2, 1),
         cloud_s=spread(100, 1200),
-        cloud_edge_s=spread(4, 80),
+        cloud_edge_s=spread(3, 70),
         ragged_clouds=pick(0, 0, 0.5, 0.9),
         shade=spread(0.2, 0.8, 0.15),
         sweep_every_s=spread(180, 900, 0.08),
@@ -83,7 +83,7 @@ def _site(dice: _Dice, chemistry: str, nominal_v: int, pump_watts: float) -> Pla
         off_charge=off_charge,
         switch_delay_s=spread(3, 120, 0.8),
         overrides_a_day=spread(0.05, 1, 0.6),
-        trials_a_day=spread(0.1, 1, 0.15),
+        trials_a_day=spread(0.1, 1, 0.07),
         interval_s=pick(
             pick(1, 1, 1, 1, 1, pick(0.1, 0.2, 0.5)),
             2,
@@ -119,10 +119,24 @@ def _site(dice: _Dice, chemistry: str, nominal_v: int, pump_watts: float) -> Pla
 
 
 def _pond(dice: _Dice) -> Plant:
-    nominal_v = dice.pick(12, 24, 24, 48)
+    nominal_v = dice.pick(18, 36) if dice.chance(0.06) else dice.pick(12, 24, 24, 48)
     watts = dice.spread(7, 50) if dice.chance(0.2) else dice.spread(40, 500)
     pond = _site(dice, dice.pick(*CHEMISTRIES), nominal_v, watts * (nominal_v / 24) ** 0.5)
     return replace(pond, control="timer") if dice.chance(0.04) else pond
+
+
+def _attended_pond(dice: _Dice) -> Plant:
+    """Its owner often holds it on the grid. No cloud here mimics that, or the MLP would suspect them all."""
+    interval_s = dice.pick(1, 2, 4, 5, 5, 10, 10, 15)
+    return replace(
+        _pond(dice),
+        capacity_h=dice.spread(5, 25),
+        holds_a_day=dice.spread(0.4, 1.2),
+        interval_s=interval_s,
+        cloud_edge_s=dice.spread(4 * interval_s + 10, 120),
+        ragged_clouds=0.5 * (interval_s <= 2),
+        averaging=False,
+    )
 
 
 def _bench(dice: _Dice) -> Plant:
@@ -164,6 +178,7 @@ def _house(dice: _Dice, lead_chance: float) -> Plant:
         float_share=dice.between(0.98, 1.03),
         charger_lag_s=spread(1, 30),
         hunting_ratio=spread(0.01, 0.2, 0.6),
+        hunting_volts=nominal_v * spread(0.001, 0.008, 0.9),
         pump_wander=spread(0.03, 0.25),
         inrush_ratio=0.0,
         timer_load_ratio=spread(0.2, 2, 0.6),
@@ -254,12 +269,13 @@ def _off_grid(dice: _Dice) -> Plant:
 
 # Each kind, and how many in a hundred are of it.
 KINDS: dict[str, tuple[Callable[[_Dice], Plant], int]] = {
-    "pond": (_pond, 55),
+    "pond": (_pond, 53),
+    "attended pond": (_attended_pond, 4),
     "bench": (_bench, 3),
     "solar first": (_solar_first, 8),
-    "backup": (_backup, 11),
+    "backup": (_backup, 10),
     "hybrid": (_hybrid, 9),
-    "off grid": (_off_grid, 14),
+    "off grid": (_off_grid, 13),
 }
 
 

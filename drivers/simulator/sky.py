@@ -8,6 +8,7 @@ from .plant import DAY_S, HOUR_S, Plant
 
 OVERCAST = 0.3  # weather under this is overcast; from there to 1 it is broken cloud, and above that clear
 RAGGED_KNOTS = 28800
+FADE_S = 1200
 
 
 def sun(plant: Plant, rng: np.random.Generator) -> Curve:
@@ -20,10 +21,13 @@ def sun(plant: Plant, rng: np.random.Generator) -> Curve:
         starts_s = np.arange(rng.uniform(0, plant.sweep_every_s), DAY_S, plant.sweep_every_s)
         sweeps = pulses(starts_s, rng.uniform(0.5, 3, len(starts_s)), rng.uniform(0.3, 1, len(starts_s)))
         dimming.append(Curve(sweeps.knots_s, 1 - sweeps.values))
-    peak_watts = plant.panel_ratio * plant.pump_watts * (rng.uniform(0.08, 0.5) if weather < OVERCAST else 1)
-    clear = Curve(knots_s, peak_watts * _arch(plant, knots_s))
+    haze = rng.uniform(0.08, 0.5) if weather < OVERCAST else 1
+    clear = Curve(knots_s, plant.panel_ratio * plant.pump_watts * _arch(plant, knots_s))
     knots_s = np.unique(np.concatenate([knots_s, *(curve.knots_s for curve in dimming)]))
-    return Curve(knots_s, np.prod([curve.at(knots_s) for curve in (clear, *dimming)], axis=0))
+    light = haze * np.prod([curve.at(knots_s) for curve in dimming], axis=0)
+    # The sun may be up at midnight UTC, so one day's weather fades into the next's.
+    inside = np.clip(np.minimum(knots_s, DAY_S - knots_s) / FADE_S, 0, 1)
+    return Curve(knots_s, clear.at(knots_s) * (inside * light + (1 - inside) * 0.8))
 
 
 def _arch(plant: Plant, seconds: Floats) -> Floats:

@@ -4,7 +4,7 @@ from .groups import GROUPS
 from .stream import LATER, Names, names_in
 
 HINDSIGHT_ONLY = ("last_steps", "bounds", "deep_drain")  # too little help live, for what they add to each step
-LATER_GROUPS = ("large", "steps", "trends", "unrest", "ripple", "stillness", "last_drain", *HINDSIGHT_ONLY)
+LATER_GROUPS = ("large", "steps", "lone_rise", "trends", "unrest", "ripple", "stillness", "last_drain", *HINDSIGHT_ONLY)
 
 
 def live_inputs() -> Names:

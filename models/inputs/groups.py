@@ -1,5 +1,6 @@
 """The inputs, in named groups. Each is scaled so that what matters lies within about -2 to 2."""
 
+import math
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from .signal import HOUR_S, Signal
 from .site import Site
 
 Named = dict[str, Value]
+LOG_2 = math.log(2)
 
 
 class View(Struct, frozen=True, gc=False):
@@ -70,6 +72,30 @@ def lone_steps(view: View) -> Named:
         "best": past.peak("best_lone_step", at_top, RESET * place.draining + now.days) * 2.0,
         "volts": (now.volts - past.follow("lone_step_volts", now.v3, likeness * likeness)) * place.per_sag / 2.0,
         "count": past.log(past.total("lone_steps", likeness, 1.0 - now.days / 3.0) + 0.5) / 2.0 - 1.0,
+    }
+
+
+def lone_rise(view: View) -> Named:
+    """A step up of one pump within one reading, as a hand on the switch makes in sunshine, that nothing has undone."""
+    past, now, place, habits = view.past, view.now, view.place, view.habits
+    miss = (now.d2 * place.per_pump - 1.0) * 4.0
+    unrest = (abs(now.d1) + abs(now.d3)) * place.per_pump * 6.0
+    likeness = 1.0 / (1.0 + miss * miss + unrest * unrest)
+    undone = place.draining | (now.d1 * place.per_pump < -0.7)
+    return {
+        "standing": past.peak("lone_rise", likeness * (now.w2 > 0.0), RESET * undone + now.days) * 2.0,
+        "like_cut_off": (now.watts - now.w2) * 5.0 / past.larger(habits.off_watts, 1.0) - 5.0,
+    }
+
+
+def edges(view: View) -> Named:
+    """How many sharp steps there were before the present one. Where clouds make many, one more means little."""
+    past, now = view.past, view.now
+    size = past.smaller(abs(now.d4) * view.place.per_pump, 1.0)
+    sharp = size * size * size
+    return {
+        "lately": past.log(past.total("edges_lately", sharp, 1.0 - now.seen_s / 5400.0) + 0.1) / 2.0,
+        "in_days": past.log(past.total("edges_in_days", sharp, 1.0 - now.days / 3.0) + 1.0) / 1.5 - 2.0,
     }
 
 
@@ -141,9 +167,12 @@ def sun(view: View) -> Named:
 def sensor(view: View) -> Named:
     past, now, units = view.past, view.now, view.units
     log_step = past.log(now.step_s)
+    log_volts = past.log(now.volts / 24.0)
+    octaves = log_volts / LOG_2 - 0.11
     pace = past.follow("pace", log_step, 0.2 + 0.0 * log_step)
     return {
-        "volts": past.log(now.volts / 24.0),
+        "volts": log_volts,
+        "of_nominal": (octaves - past.floor(octaves + 0.5)) * 8.0,  # the same at 13, 26 and 52 V
         "sag": past.log(units.sag / now.volts * 100.0) / 2.0,
         "range": (units.high - units.low) / now.volts * 6.0 - 0.5,
         "pace": pace / 3.0 - 0.7,
@@ -303,7 +332,7 @@ def stillness(view: View) -> Named:
 GROUPS: dict[str, Callable[[View], Named]] = {
     group.__name__: group
     for group in (
-        *(level, large, steps, lone_steps, last_steps, trends, bounds, unrest, ripple, voltage, last_drain, deep_drain),
-        *(stillness, sun, sensor, routine, cut_offs, labelled_switches),
+        *(level, large, steps, lone_steps, lone_rise, last_steps, edges, trends, bounds, unrest, ripple),
+        *(voltage, last_drain, deep_drain, stillness, sun, sensor, routine, cut_offs, labelled_switches),
     )
 }

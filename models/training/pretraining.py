@@ -29,7 +29,7 @@ RUNS = 16
 PASSES = 6
 STAGES = 40  # each with its own learning rate
 RATE, UNSIGNED_RATE = 0.004, 0.002
-DECAY = 0.02
+DECAY = 0.04
 
 
 class Recipe(NamedTuple):

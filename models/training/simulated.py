@@ -21,6 +21,7 @@ from .site import learn_site
 MAX_ROWS = 3000  # from one plant, or a few restless ones would outweigh the rest
 FAST_READINGS = 70_000  # the readings before these are only history, and are taken 10 s apart
 REHEARSED_PLANTS, REHEARSED_DRILLS = 32, 20
+COLD_STARTS = 2
 DAYS = (1, 2, 3, 4, 5, 6, 8, 11)
 
 
@@ -31,6 +32,8 @@ def plant_examples(seed: int, names: Names, measures: Measures, most_days: float
     log = _log(plant, min(rng.choice(DAYS), most_days), rng)
     if len(log) < 10:
         return
+    for first in rng.integers(len(log) - 5, size=COLD_STARTS).tolist():
+        yield examples_of(log[first : first + rng.integers(20, 600)], names, measures, None)
     volts, site = float(np.median(log.volts)), None
     live = not names[-1].startswith(LATER)
     if live and rng.random() < (0.35 if measures in ("net", "load") else 0.7):
