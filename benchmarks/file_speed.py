@@ -80,6 +80,16 @@ def classify_rows(folder):
         yield f"classify, {ROWS:,} rows with {times} times", ours, peer, "s", "pandas and scikit-learn"
 
 
+def hindsight_rows(folder):
+    costs = []
+    for days in (1, 10, 40):
+        write_log(folder / "log.csv", days * 86400, iso=False)
+        costs.append(cost(PONDPOWER, "classify", folder / "log.csv", "--hindsight"))
+    yield "classify --hindsight, a day at a reading a second", costs[0][0], 2, "s", "limit"
+    yield "classify --hindsight, 40 days", costs[2][0], 4 * costs[1][0], "s", "four times 10 days"
+    yield "classify --hindsight, 40 days, memory", costs[2][1], costs[1][1], "MiB", "10 days"
+
+
 def growth_rows(folder):
     costs = {"import": [], "export samples": []}
     for count in (ROWS // 2, ROWS * 5):
@@ -96,7 +106,7 @@ def growth_rows(folder):
 def rows():
     """Tuples of (what, ours, peer, unit, peer_name)."""
     with tempfile.TemporaryDirectory() as name:
-        return [*classify_rows(Path(name)), *growth_rows(Path(name))]
+        return [*classify_rows(Path(name)), *hindsight_rows(Path(name)), *growth_rows(Path(name))]
 
 
 if __name__ == "__main__":

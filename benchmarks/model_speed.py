@@ -33,8 +33,8 @@ import numpy as np
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate_days
 from pondpower.drivers.recording import Recording
-from pondpower.models.training.options import TrainingOptions
-from pondpower.models.training.train import train
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 days = Recording.join(simulate_days(POND, 1.5e6 / 86400))
 began = time.process_time()
 train(days, TrainingOptions(measures="net"))

@@ -29,8 +29,8 @@ from pondpower.drivers.simulator.sites import random_plant
 from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.modelfile import shipped_model
-from pondpower.models.training.options import TrainingOptions
-from pondpower.models.training.train import train
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 
 ANSWERS = 20
 DAYS = 14

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .training.options import Activation
+from .options import Activation
 
 if TYPE_CHECKING:
     from numpy.random import Generator

@@ -20,7 +20,7 @@ from .inputs import format1
 from .inputs.site import Site
 from .inputs.stream import LATER, PLAIN, Names, known_names
 from .mlp import Network, weight_count
-from .training.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs
+from .options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs
 
 VERSION = 2
 FORMAT_1_THRESHOLD = 0.6

@@ -11,8 +11,8 @@ from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.baselines.comparison import score_model
 from pondpower.models.modelfile import load_model, shipped_model
-from pondpower.models.training.options import TrainingOptions
-from pondpower.models.training.train import train
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 
 UNTIMED = "Voltage,Amperage,Circuit Status\n24.1,0,0\n25,2,0\n28.8,5,1\n27.9,-6,1\n26,-8,1\n"
 

@@ -19,8 +19,8 @@ from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.mlp import Network
 from pondpower.models.modelfile import Model, shipped_model
-from pondpower.models.training.options import TrainingOptions
-from pondpower.models.training.train import train
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 
 SHIPPED = shipped_model()
 DAYS = simulate(replace(POND, interval_s=10, seed=4, gaps_a_day=1), 4)

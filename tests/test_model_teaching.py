@@ -11,9 +11,9 @@ from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.baselines.comparison import score_model
 from pondpower.models.detector import Detector
 from pondpower.models.modelfile import shipped_model
-from pondpower.models.training.options import TrainingOptions
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 from pondpower.models.training.teaching import lessons_with_hindsight
-from pondpower.models.training.train import train
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
 HARD_POND = replace(POND, seed=11, interval_s=30, cloudiness=0.95, cloud_edge_s=15, panel_ratio=2.6, inrush_ratio=0)

@@ -17,11 +17,11 @@ from pondpower.models.baselines.comparison import score_model
 from pondpower.models.detector import Detector
 from pondpower.models.inputs.stream import PLAIN
 from pondpower.models.modelfile import WEIGHTS, load_model, save_model, shipped_model
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 from pondpower.models.training.days import day_of, folds
-from pondpower.models.training.options import TrainingOptions
 from pondpower.models.training.sensors import sensor_of
 from pondpower.models.training.site import learn_site
-from pondpower.models.training.train import train
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
 HARD_POND = replace(POND, seed=11, interval_s=30, cloudiness=0.95, cloud_edge_s=15, panel_ratio=2.6, inrush_ratio=0)

@@ -16,7 +16,7 @@ from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.detector import Detector
 from pondpower.models.modelfile import load_model, save_model, shipped_model
-from pondpower.models.training.train import TrainingResult
+from pondpower.models.train import TrainingResult
 
 SPELLS = [(day * 24 + 6, day * 24 + 18) for day in range(4)]
 

@@ -11,7 +11,7 @@ import click
 
 from ...drivers.errors import InputError, needs_extra
 from ...drivers.reading import Measures
-from ...models.training.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
+from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from .options import as_owner, config_option, read_config
 from .reading_options import reading_options
 
@@ -49,7 +49,7 @@ def _widths(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--inputs", type=click.Choice(get_args(Inputs)), help="From scratch. plain: volts, amps, time of day.")
 @click.option("--activation", type=click.Choice(get_args(Activation)), help="From scratch; by default relu.")
 @click.option("--optimiser", "--optimizer", type=click.Choice(get_args(Method)), default="adam", help="For an MLP.")
-@click.option("--epochs", type=click.IntRange(1, 100_000), help="At most; it stops early when it no longer gains.")
+@click.option("--epochs", type=click.IntRange(1, 100_000), help="From scratch, it stops sooner if it no longer gains.")
 @click.option("--rate", type=click.FloatRange(0, 10, min_open=True), help="The learning rate.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="The same seed gives the same model.")
 @reading_options
@@ -63,7 +63,7 @@ def train(
     it to work.
     """
     from ...models.modelfile import save_model
-    from ...models.training import train as training
+    from ...models.train import train as train_model
 
     options = TrainingOptions(**choices)
     if perceptron:
@@ -86,7 +86,7 @@ def train(
             recordings = stored_lessons(config)
         options = replace(options, measures=options.measures or config.sensor.measures, self_teaching=False)
     with _progress_bar("Training") as progress:
-        model, notes = training.train(recordings, options, progress)
+        model, notes = train_model(recordings, options, progress)
     save_model(model, out)
     click.echo("\n".join([*notes, f"Wrote model {model.id}, for a `{model.measures[0]}` sensor, to {out}"]), err=True)
 
@@ -115,7 +115,7 @@ def evaluate(
     from ...models.baselines.comparison import LADDER, first_test_row, reliance, score_from, score_model
     from ...models.baselines.hysteresis import tune_hysteresis
     from ...models.modelfile import load_model, shipped_model
-    from ...models.training import train as training
+    from ...models.train import train as train_model
     from ...models.training.labels import check_labels
     from ...models.training.sensors import sensor_of
 
@@ -137,7 +137,7 @@ def evaluate(
             click.echo(f"{name}: trained on some of the days that are scored, which flatters it.", err=True)
     for name, options in LADDER.items() if ladder else ():
         with _progress_bar(name) as progress:
-            models[name] = training.train(lessons, replace(options, measures=measures), progress).model
+            models[name] = train_model(lessons, replace(options, measures=measures), progress).model
 
     rule = tune_hysteresis(lessons, measures)
     scores = {"hysteresis rule": score_from(first, recording, rule.run(recording.volts, recording.amps))}

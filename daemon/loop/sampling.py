@@ -86,8 +86,11 @@ class Loop:
             if model.id != self.tracker.model.id:
                 self.tracker.swap(model)
                 log.info("Model %s is now in use", model.id, extra={"PONDPOWER_MODEL": model.id})
-            if not (problem or model.serves(self._config.sensor.measures)):
-                problem = "this kind of sensor needs labels: label some hours on each source, then retrain"
+            if not (problem or model.serves(measures := self._config.sensor.measures)):
+                problem = (
+                    f"the model in use is for a `{model.measures[0]}` sensor. If `{measures}` is right for yours, "
+                    "it needs labels: label some hours on each source, then retrain"
+                )
             self.model_problem = problem
 
     def hear_truth(self, payload: bytes, retained: bool) -> None:

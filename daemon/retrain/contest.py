@@ -11,8 +11,8 @@ from ...drivers.recording import Recording
 from ...models.detector import Detector
 from ...models.evaluation import pooled, score
 from ...models.modelfile import Model
-from ...models.training.options import TrainingOptions
-from ...models.training.train import train
+from ...models.options import TrainingOptions
+from ...models.train import train
 from ..config import Config
 from ..store import labels, shelf
 from ..store.database import open_store

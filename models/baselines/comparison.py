@@ -10,8 +10,8 @@ from ..detector import Detector, input_stream
 from ..evaluation import DAY_S, Score, score
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
+from ..options import TrainingOptions
 from ..training.days import day_of
-from ..training.options import TrainingOptions
 
 PLAIN_GROUPS = ("voltage", "current", "time of day", "time of day")
 LADDER = {

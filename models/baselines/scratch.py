@@ -13,11 +13,11 @@ from ..inputs.past import BlockPast
 from ..inputs.stream import PLAIN, plain_inputs
 from ..mlp import Array, Network
 from ..modelfile import Model
+from ..options import TrainingOptions
 from ..training.dataset import site_examples
 from ..training.days import Days, day_of, folds
 from ..training.fitting import Fitted, fit
 from ..training.optimisers import Batches, Optimiser
-from ..training.options import TrainingOptions
 from ..training.sequences import Sequences
 from ..training.teaching import Lesson
 from .rows import Rows, cross_entropy, perceptron_epoch

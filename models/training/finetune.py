@@ -11,25 +11,28 @@ import numpy as np
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
+from ..inputs.stream import Matrix
 from ..mlp import Network
 from ..modelfile import Model, pretrained
+from ..options import TrainingOptions
 from .dataset import site_examples
 from .days import Days, folds
 from .examples import Examples
 from .fitting import Curve, Fitted, fit
 from .optimisers import ByTurns, Optimiser
-from .options import TrainingOptions
-from .sequences import Sequences, shift_sizes
-from .simulated import rehearsal_examples
+from .rehearsal import rehearsal_examples
+from .sequences import Sequences
 from .site import learn_site
 from .teaching import Lesson
 
-RATE = 0.002
+RATE = 0.004
 EPOCHS = 6
 STEPS = 20  # of each kind, in an epoch
 COPIES = 4  # at least
 RUNS = 6
-STOP = False
+SHIFT = 0.15  # of every input, at random for each run, since a few days are soon learned by heart
+ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
+SHARE = 0.7  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
@@ -44,14 +47,19 @@ def fine_tune(
     recordings = [lesson.readings for lesson in lessons]
     start = placed_model(recordings, measures)
     examples = site_examples(lessons, start.inputs, measures, start.site)
-    rehearsal = _as_answered(rehearsal_examples(start, recordings), start.network)
+    own = _beliefs(examples, start.network)
+    wanted = np.where(examples.targets > 0.5, np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH))
+    examples = examples._replace(targets=wanted)
+    rehearsal = rehearsal_examples(start, float(np.median([np.median(part.volts) for part in recordings])))
+    rehearsal = rehearsal._replace(targets=_beliefs(rehearsal, start.network))
+    shifts = np.full(len(start.inputs), SHIFT, np.float32)
     groups = folds(recordings)
     turns = groups * -(-COPIES // len(groups)) if groups else [np.empty(0, np.int64)] * COPIES
 
     def tuned(turn: int, held_out: Days) -> tuple[Model, Curve]:
         network = start.network.with_weights(start.network.weights.copy())
         held = np.isin(examples.days, held_out)
-        site, check = Sequences(examples.only(~held), RUNS, shift_sizes(start.inputs)), Sequences(examples.only(held))
+        site, check = Sequences(examples.only(~held), RUNS, shifts), Sequences(examples.only(held))
         site.odds = check.odds  # so that each validation also brings the runs' starting odds up to date
         optimiser, batches = Optimiser(network, options.optimiser), ByTurns([site, Sequences(rehearsal, RUNS)], STEPS)
         curve = fit(
@@ -60,8 +68,9 @@ def fine_tune(
             (lambda: check.refresh(network) / float(held.mean())) if held.any() else None,
             options.epochs or EPOCHS,
             lambda share: progress((turn + share) / len(turns)),
-            STOP,
+            early_stopping=False,
         )
+        network.weights += (1 - SHARE) * (start.network.weights - network.weights)
         return replace(start, network=network), curve
 
     copies, curves = zip(*(tuned(*turn) for turn in enumerate(turns)), strict=True)
@@ -70,8 +79,7 @@ def fine_tune(
     return Fitted(model, Curve.mean(curves), list(zip(copies, groups, strict=False)))
 
 
-def _as_answered(examples: Examples, network: Network) -> Examples:
-    """With the network's own beliefs as the targets, so that rehearsal only ever pulls it back to where it began."""
+def _beliefs(examples: Examples, network: Network) -> Matrix:
     sequences = Sequences(examples)
     sequences.refresh(network)
-    return examples._replace(targets=sequences.odds / (1 + sequences.odds))
+    return sequences.odds / (1 + sequences.odds)

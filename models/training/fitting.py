@@ -62,18 +62,18 @@ def fit(
     validate: Callable[[], float] | None,
     epochs: int,
     progress: Callable[[float], object],
-    stop: bool = True,
+    early_stopping: bool = True,
 ) -> Curve:
-    """Call `epoch` with a falling share of the learning rate. Stop early, and leave the best weights in `network`."""
+    """Call `epoch` with a falling share of the learning rate. Early stopping leaves the best weights."""
     curve, best = Curve([], [validate()] if validate else []), network.weights.copy()
     for done in range(1, epochs + 1):
         curve.training.append(epoch((1 + math.cos(math.pi * (done - 0.5) / epochs)) / 2))
         if validate:
             curve.validation.append(validate())
-        if curve.best_epoch == done or not stop:
+        if curve.best_epoch == done or not early_stopping:
             best[:] = network.weights
         progress(done / epochs)
-        if stop and done - curve.best_epoch >= max(PATIENCE, epochs // 3):
+        if early_stopping and done - curve.best_epoch >= max(PATIENCE, epochs // 3):
             break
     network.weights[:] = best
     return curve

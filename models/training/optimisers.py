@@ -9,7 +9,7 @@ import numpy as np
 
 from ...drivers.errors import InputError
 from ..mlp import Array, Network
-from .options import Method
+from ..options import Method
 
 MAX_GRADIENT = 1.0  # in length: one misread switch can be blamed for hours of rows
 

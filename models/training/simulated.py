@@ -1,6 +1,6 @@
-"""Simulated examples: what the shipped models learn from, and what fine-tuning rehearses so as not to forget."""
+"""Simulated examples: what the shipped models learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,22 +14,20 @@ from ...drivers.simulator.sites import random_plant
 from ..inputs.both_ways import blocks_both_ways
 from ..inputs.site import Site
 from ..inputs.stream import LATER, InputStream, Names
-from ..modelfile import Model
 from .examples import Examples, thin
 from .site import learn_site
 
 MAX_ROWS = 3000  # from one plant, or a few restless ones would outweigh the rest
 FAST_READINGS = 70_000  # the readings before these are only history, and are taken 10 s apart
-REHEARSED_PLANTS, REHEARSED_DRILLS = 32, 20
 COLD_STARTS = 2
 DAYS = (1, 2, 3, 4, 5, 6, 8, 11)
 
 
-def plant_examples(seed: int, names: Names, measures: Measures, most_days: float = max(DAYS)) -> Iterator[Examples]:
+def plant_examples(seed: int, names: Names, measures: Measures) -> Iterator[Examples]:
     """A random plant from a cold start at any hour, and some of the things that a new owner tries."""
     rng = np.random.default_rng([seed, 5])
     plant = random_plant(seed, measures)
-    log = _log(plant, min(rng.choice(DAYS), most_days), rng)
+    log = _log(plant, rng.choice(DAYS), rng)
     if len(log) < 10:
         return
     for first in rng.integers(len(log) - 5, size=COLD_STARTS).tolist():
@@ -50,19 +48,6 @@ def plant_examples(seed: int, names: Names, measures: Measures, most_days: float
     if plant.interval_s <= 5 and rng.random() < 0.6:
         for first_minutes in _first_minutes(plant, rng):
             yield examples_of(first_minutes, names, measures, None)
-
-
-def rehearsal_examples(model: Model, recordings: Sequence[Recording]) -> Examples:
-    """Other plants, and drills on this one. They are the same for every seed of training."""
-    rng, measures, site = np.random.default_rng(0), model.measures[0], model.site
-    parts = [part for seed in range(REHEARSED_PLANTS) for part in plant_examples(seed, model.inputs, measures, 2)]
-    volts = float(np.median([np.median(part.volts) for part in recordings]))
-    for _ in range(REHEARSED_DRILLS):
-        watts = site.step_watts if site else 30 * 20 ** rng.random()
-        parts.append(
-            examples_of(drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng), model.inputs, measures, site)
-        )
-    return Examples.join(parts)
 
 
 def examples_of(recording: Recording, names: Names, measures: Measures, site: Site | None) -> Examples:

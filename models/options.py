@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...drivers.reading import Measures
+from ..drivers.reading import Measures
 
 Inputs = Literal["history", "plain"]
 Activation = Literal["relu", "tanh", "sigmoid"]

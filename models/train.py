@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...drivers.errors import InputError
-from ...drivers.reading import Measures
-from ...drivers.recording import Recording
-from ..baselines.scratch import train_from_scratch
-from ..detector import Detector, input_stream
-from ..evaluation import Score, changes, pooled, score
-from ..modelfile import Model
-from .days import day_of
-from .finetune import fine_tune
-from .fitting import Fitted
-from .labels import LABEL_NEXT, backwards_note, check_consistent, check_labels, check_taught
+from ..drivers.errors import InputError
+from ..drivers.reading import Measures
+from ..drivers.recording import Recording
+from .baselines.scratch import train_from_scratch
+from .detector import Detector, input_stream
+from .evaluation import Score, changes, pooled, score
+from .modelfile import Model
 from .options import TrainingOptions
-from .sensors import sensor_of
-from .teaching import Lesson, lessons_from_labels, lessons_with_hindsight
+from .training.days import day_of
+from .training.finetune import fine_tune
+from .training.fitting import Fitted
+from .training.labels import LABEL_NEXT, backwards_note, check_consistent, check_labels, check_taught
+from .training.sensors import sensor_of
+from .training.teaching import Lesson, lessons_from_labels, lessons_with_hindsight
 
 ENOUGH_SWITCHES = 4
 
@@ -41,16 +41,19 @@ def train(
     timed = all(part.timed for part in parts)
     if not timed and options.inputs == "history":
         raise InputError("history inputs need a time column")
-    measures, lessons = _lessons(parts, options, teaching=bool(parts) and timed and options.self_teaching)
-    method = train_from_scratch if options.from_scratch or not timed else fine_tune
+    from_scratch = options.from_scratch or not timed
+    # A baseline weighs every row alike, so there hindsight's rows would outvote the labels.
+    outvoted = from_scratch and any(part.states.max() >= 0 for part in parts)
+    measures, lessons = _lessons(parts, options, bool(parts) and timed and options.self_teaching and not outvoted)
+    method = train_from_scratch if from_scratch else fine_tune
     fitted = method(lessons, measures, options, progress or (lambda share: None))
 
     labelled = [replace(readings, states=labels) for readings, labels, _ in lessons if labels.max() >= 0]
     validation = _held_out_score(labelled or [lesson.readings for lesson in lessons], fitted, measures)
     notes = backwards_note(labelled) if labelled and measures == "net" else []
-    notes += _notes(fitted, validation, timed) if labelled else _self_taught_notes(validation)
+    notes += _notes(fitted, validation, timed, from_scratch) if labelled else _self_taught_notes(validation)
     info = _info(labelled, fitted, validation) | {"seed": options.seed}
-    info["trained"] = "from scratch" if method is train_from_scratch else "fine-tuned" if labelled else "self-taught"
+    info["trained"] = "from scratch" if from_scratch else "fine-tuned" if labelled else "self-taught"
     return TrainingResult(replace(fitted.model, info=info), notes)
 
 
@@ -95,7 +98,7 @@ def _self_taught_notes(validation: Score | None) -> list[str]:
     ]
 
 
-def _notes(fitted: Fitted, validation: Score | None, timed: bool) -> list[str]:
+def _notes(fitted: Fitted, validation: Score | None, timed: bool, from_scratch: bool) -> list[str]:
     if not timed:
         return [
             "With no times, this is a plain model of voltage and current, and it could not be validated. "
@@ -112,7 +115,7 @@ def _notes(fitted: Fitted, validation: Score | None, timed: bool) -> list[str]:
     ]
     if validation.switches < ENOUGH_SWITCHES:
         notes.append("Those switches are too few to tell much. Label the minutes around some more, in both directions.")
-    if fitted.curve.overfits:
+    if from_scratch and fitted.curve.overfits:
         notes.append(
             f"It overfits after epoch {fitted.curve.best_epoch}, so training went back to there. "
             "Labels from days with other weather would help most."
