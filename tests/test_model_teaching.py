@@ -33,16 +33,17 @@ def test_with_no_labels_it_does_better_than_the_shipped_model():
     assert (model.info["trained"], model.info["labelled_rows"], model.measures) == ("self-taught", 0, ("net",))
 
 
-def test_an_unsigned_sensor_teaches_itself_too():
-    days = simulate(replace(POND, seed=2, interval_s=10, measures="magnitude"), 8)
+@pytest.mark.parametrize("measures", ["magnitude", "load"])
+def test_an_unsigned_sensor_teaches_itself_too(measures):
+    days = simulate(replace(POND, seed=2, interval_s=10, measures=measures), 8)
     model = train(labelled(days[: len(days) // 2]), TrainingOptions()).model
-    assert model.measures == ("magnitude",)
-    assert score_model(model, "magnitude", days, len(days) // 2).wrong_min_a_day < 3
+    assert model.measures == (measures,)
+    assert score_model(model, measures, days, len(days) // 2).wrong_min_a_day < 3
 
 
 def test_it_asks_about_a_sensor_that_it_cannot_work_out():
     with pytest.raises(InputError, match="--measures"):
-        train(labelled(simulate(replace(POND, interval_s=30, measures="load"), 3)), TrainingOptions())
+        train(labelled(simulate(replace(POND, interval_s=30, measures="discharge"), 3)), TrainingOptions())
 
 
 def test_a_log_with_no_switch_in_it_is_refused():

@@ -23,11 +23,11 @@ class Past:
 
     __slots__ = ("kept",)
 
-    log: Callable[[Value], Value] = staticmethod(math.log)
-    exp: Callable[[Value], Value] = staticmethod(math.exp)
-    tanh: Callable[[Value], Value] = staticmethod(math.tanh)
-    sin: Callable[[Value], Value] = staticmethod(math.sin)
-    floor: Callable[[Value], Value] = staticmethod(math.floor)
+    log: Callable[[Value], Value] = math.log
+    exp: Callable[[Value], Value] = math.exp
+    tanh: Callable[[Value], Value] = math.tanh
+    sin: Callable[[Value], Value] = math.sin
+    floor: Callable[[Value], Value] = math.floor
 
     def __init__(self, kept: Kept | None = None) -> None:
         self.kept: Kept = {} if kept is None else kept

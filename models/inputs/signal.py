@@ -52,7 +52,7 @@ class Signal(Struct, frozen=True, gc=False):
 
 
 def signal(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measures, shortest_step_s: float) -> Signal:
-    before, follow = past.before, past.follow
+    before = past.before
     last_s = before("time_s", time_s)
     step_s = past.larger(abs(time_s - last_s), shortest_step_s)  # a clock set back counts as a gap
     seen_s = past.smaller(step_s, 600.0)
@@ -63,30 +63,40 @@ def signal(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measu
     watts = volts * amps
     w4 = before("w4", w3 := before("w3", w2 := before("w2", w1 := before("w1", watts))))
     v3 = before("v3", v2 := before("v2", v1 := before("v1", volts)))
-    days, (sine, cosine) = seen_s / DAY_S, clock(past, time_s)
-    v_medium, v_slow, v_day = (
-        follow("v_medium", volts, medium),
-        follow("v_slow", volts, slow),
-        follow("v_day", volts, days),
-    )
+    sine, cosine = clock(past, time_s)
     return Signal(
-        *(
-            measures,
-            time_s,
-            step_s,
-            seen_s,
-            days,
-            sampled,
-            before("sampled", 1.0 * sampled),
-            sine,
-            cosine,
-            fast,
-            medium,
-            slow,
-        ),
-        *(amps, volts, v1, v2, v3, volts - v1, v_medium, v_slow, v_day),
-        *(watts, w1, w2, w3, w4, watts - w1, w1 - w2, w2 - w3, w3 - w4),
-        *(follow("w_fast", watts, fast), follow("w_medium", watts, medium)),
+        measures=measures,
+        time_s=time_s,
+        step_s=step_s,
+        seen_s=seen_s,
+        days=(days := seen_s / DAY_S),
+        sampled=sampled,
+        was_sampled=past.before("sampled", 1.0 * sampled),
+        sine=sine,
+        cosine=cosine,
+        fast=fast,
+        medium=medium,
+        slow=slow,
+        amps=amps,
+        volts=volts,
+        v1=v1,
+        v2=v2,
+        v3=v3,
+        e1=volts - v1,
+        v_medium=past.follow("v_medium", volts, medium),
+        v_slow=past.follow("v_slow", volts, slow),
+        v_day=past.follow("v_day", volts, days),
+        watts=watts,
+        w1=w1,
+        w2=w2,
+        w3=w3,
+        w4=w4,
+        d1=watts - w1,
+        d2=w1 - w2,
+        d3=w2 - w3,
+        d4=w3 - w4,
+        w_fast=past.follow("w_fast", watts, fast),
+        w_medium=past.follow("w_medium", watts, medium),
     )
 
 

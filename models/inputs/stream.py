@@ -1,5 +1,6 @@
 """A stream of readings as the inputs that a model lists."""
 
+import struct
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -54,16 +55,17 @@ class InputStream:
 
     def __init__(self, names: Sequence[str], measures: Measures, site: Site | None = None) -> None:
         self.names, self._measures, self._site = tuple(names), measures, site
+        self._pack_into = struct.Struct(f"{len(names)}f").pack_into  # faster than numpy's own assignment
         self.kept: Kept = {}
         self.given: Knowledge | None = None  # in place of what the past alone would show
         self._plain, self._format_1 = self.names == PLAIN, self.names == format1.INPUTS
         groups = [] if self._plain else list(dict.fromkeys(name.partition(".")[0] for name in names))
         self._groups = [_GROUPS[group] for group in groups]
-        if groups:
-            self._pick = itemgetter(*map(names_in(*groups).index, names))
+        in_order = not groups or self.names == names_in(*groups)
+        self._pick = None if in_order else itemgetter(*map(names_in(*groups).index, names))
 
     def one(self, time_s: float, volts: float, amps: float, out: Matrix) -> None:
-        out[:] = self._inputs(Past(self.kept), time_s, volts, amps)
+        self._pack_into(out, 0, *self._inputs(Past(self.kept), time_s, volts, amps))
         if not self._plain:
             np.tanh(out, out)
 
@@ -102,8 +104,7 @@ class InputStream:
         values: list[Value] = []
         for group in self._groups:
             values += group(view).values()
-        picked: Sequence[Value] = self._pick(values)
-        return picked
+        return self._pick(values) if self._pick else values
 
 
 def _last_row(columns: Scales | Habits) -> list[float]:

@@ -82,4 +82,5 @@ def fine_tune(
 def _beliefs(examples: Examples, network: Network) -> Matrix:
     sequences = Sequences(examples)
     sequences.refresh(network)
-    return sequences.odds / (1 + sequences.odds)
+    beliefs: Matrix = sequences.odds / (1 + sequences.odds)
+    return beliefs

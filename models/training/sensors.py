@@ -1,7 +1,7 @@
 """Which kind of sensor a log is from, when nobody has said."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ...drivers.errors import InputError
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
 from ..detector import Detector
-from ..evaluation import score
+from ..evaluation import DAY_S, score
 from .finetune import placed_model
 
 ONE_SIDED = 0.1  # the large currents one way, as a share of those the other way
@@ -22,8 +22,8 @@ def sensor_of(recordings: Sequence[Recording]) -> Measures:
     longest = max(recordings, key=lambda part: int((part.states >= 0).sum()))
     if {0, 1} <= set(np.unique(longest.states).tolist()):
         return _best_match(longest[: np.flatnonzero(longest.states >= 0)[-1] + 1][-MAX_TRIAL_ROWS:])
-    if _charges_and_drains(max(recordings, key=len)):
-        return "magnitude"
+    if evident := _evident_kind(max(recordings, key=len)):
+        return evident
     raise InputError(
         "the current never changes sign, and without labels that fits several kinds of sensor. "
         "Say which with --measures: `load` for a shunt in the pump's cable, `discharge` for one that reads zero "
@@ -38,9 +38,10 @@ def _has_both_signs(recordings: Sequence[Recording]) -> bool:
 
 def _best_match(trial: Recording) -> Measures:
     """The kind whose pretrained model best matches the labels. A rarer kind must be clearly better."""
-    best: Measures = "net"
-    least_wrong = np.inf
-    for measures in get_args(Measures):
+    charging_shows = _quarter_hours(trial).while_rising > 0.25
+    candidates: list[Measures] = ["net", "load", "magnitude" if charging_shows else "discharge"]
+    best, least_wrong = candidates[0], np.inf
+    for measures in candidates:
         said, _ = Detector(placed_model([trial], measures)).run(trial.times, trial.volts, trial.amps)
         wrong = score(trial.times, trial.states, said).wrong_min_a_day
         if wrong < 0.7 * least_wrong - 1:
@@ -48,10 +49,23 @@ def _best_match(trial: Recording) -> Measures:
     return best
 
 
-def _charges_and_drains(recording: Recording) -> bool:
-    """Whether a large current flows both in half hours when the voltage climbs and in ones when it sinks."""
-    rows = np.unique(np.searchsorted(recording.times, np.unique(recording.times // 1800) * 1800))
-    amps, rising = np.abs(recording.amps[rows]), np.diff(recording.volts[rows]) > 0
-    large = np.minimum(amps[1:], amps[:-1]) > 0.4 * np.quantile(amps, 0.95)
-    higher_with_current = rising[large & (amps[1:] > 1.1 * amps[:-1])]
-    return len(higher_with_current) >= 4 and higher_with_current.mean() > 0.6 and (~rising[large]).mean() > 0.15
+def _evident_kind(recording: Recording) -> Measures | None:
+    """Both kinds show a current while the sun lifts the voltage. A pump's is all or nothing, and the sun's is not."""
+    shares = _quarter_hours(recording)
+    if np.ptp(recording.times) < DAY_S or shares.while_rising < 0.25:
+        return None
+    return "load" if shares.middling < 0.025 else "magnitude" if shares.middling > 0.08 else None
+
+
+class _Shares(NamedTuple):
+    while_rising: float  # of the large current, that which flowed while the voltage rose
+    middling: float  # of the time, that with a current that is neither large nor near zero
+
+
+def _quarter_hours(recording: Recording) -> _Shares:
+    _, quarter, counts = np.unique(recording.times // 900, return_inverse=True, return_counts=True)
+    amps, volts = (np.bincount(quarter, values) / counts for values in (np.abs(recording.amps), recording.volts))
+    level = amps / (np.quantile(amps, 0.95) + 1e-9)
+    large = np.minimum(level[1:], level[:-1]) > 0.3
+    rising = large & (np.diff(volts) > 0)
+    return _Shares(float(rising.sum() / max(large.sum(), 1)), float(np.mean((level > 0.15) & (level < 0.5))))
