@@ -269,8 +269,8 @@ def _off_grid(dice: _Dice) -> Plant:
 
 # Each kind, and how many in a hundred are of it.
 KINDS: dict[str, tuple[Callable[[_Dice], Plant], int]] = {
-    "pond": (_pond, 53),
-    "attended pond": (_attended_pond, 4),
+    "pond": (_pond, 46),
+    "attended pond": (_attended_pond, 11),
     "bench": (_bench, 3),
     "solar first": (_solar_first, 8),
     "backup": (_backup, 10),

@@ -13,6 +13,7 @@ from ..inputs.stream import Matrix, Names
 from .days import Days, day_of
 
 CALM_EVERY_S = 300
+STEP_ROWS = 4  # after a step, by when it has passed through the inputs
 LEAD_IN_S = 4 * 3600  # of unlabelled rows before a label, where the cause of a wrong belief may lie
 LEVELS = 127  # an input lies within -1 to 1, and is kept in one byte
 
@@ -53,7 +54,9 @@ class Examples(NamedTuple):
 def thin(
     recording: Recording, blocks: Iterable[Matrix], names: Names, measures: Measures
 ) -> Iterator[tuple[NDArray[np.intp], Examples]]:
-    """Keep each reading near a step or a switch, and one for each few calm minutes.
+    """Keep each reading near a step, and one for each few calm minutes.
+
+    The choice ignores the true switches. Otherwise the MLP would learn that a row which was kept means a switch.
 
     `blocks` hold every reading's inputs. For each, this gives the rows that it kept, and their examples.
     """
@@ -65,14 +68,13 @@ def thin(
         rows = slice(rows.stop, rows.stop + len(inputs))
         times, states = recording.times[rows], recording.states[rows]
         every = int(np.clip(CALM_EVERY_S / max(usual_interval_s(times), 1), 1, 100))
-        known = np.append(recording.states[max(rows.start - 1, 0)], states)
-        switching = _spread(np.diff(known) != 0, 1, 6)
-        keep = _spread(_eventful(dict(zip(names, inputs.T, strict=True)), measures), 1, 2) | switching
+        label_edges = np.diff(np.append(recording.states[max(rows.start - 1, 0)], states) < 0)
+        keep = _spread(_eventful(dict(zip(names, inputs.T, strict=True)), measures) | label_edges, 1, STEP_ROWS)
         keep[every - 1 :: every] = keep[-1] = True
         keep[:8] |= rows.start == 0
         kept = np.flatnonzero(keep)
         minutes = np.diff(np.cumsum(seconds[rows])[kept], prepend=0) / 60
-        weights = (states[kept] >= 0) * (0.25 + np.minimum(minutes, 6) / 3 + 1.0 * switching[kept])
+        weights = (states[kept] >= 0) * (0.5 + np.minimum(minutes, 6) / 3)
         until_label_s = label_times[np.searchsorted(label_times, times[kept])] - times[kept]
         wanted = (states[kept] >= 0) | (until_label_s <= LEAD_IN_S)
         yield (

@@ -42,8 +42,8 @@ class Recipe(NamedTuple):
 
 
 RECIPES = (
-    Recipe("live", live_inputs, (96, 64, 48), 0.93, plants=16_000, unsigned_plants=3000),
-    Recipe("hindsight", hindsight_inputs, (128, 64, 32), 0.85, plants=11_000, unsigned_plants=2500),
+    Recipe("live", live_inputs, (96, 64, 48), 0.8, plants=14_000, unsigned_plants=2500),
+    Recipe("hindsight", hindsight_inputs, (128, 64, 32), 0.85, plants=9000, unsigned_plants=2000),
 )
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
-from ...drivers.simulator.plant import DAY_S, START_S, Plant
+from ...drivers.simulator.plant import DAY_S, HOUR_S, START_S, Plant
 from ...drivers.simulator.readings import simulate
 from ...drivers.simulator.sites import random_plant
 from ..inputs.both_ways import blocks_both_ways
@@ -30,7 +30,8 @@ def plant_examples(seed: int, names: Names, measures: Measures) -> Iterator[Exam
     log = _log(plant, rng.choice(DAYS), rng)
     if len(log) < 10:
         return
-    for first in rng.integers(len(log) - 5, size=COLD_STARTS).tolist():
+    by_day = np.cos((log.times / HOUR_S - plant.noon_h) * np.pi / 12)[:-5] > 0.3  # as most first starts are
+    for first in rng.choice(len(by_day), COLD_STARTS, p=(by_day + 0.1) / (by_day + 0.1).sum()).tolist():
         yield examples_of(log[first : first + rng.integers(20, 600)], names, measures, None)
     volts, site = float(np.median(log.volts)), None
     live = not names[-1].startswith(LATER)
@@ -98,7 +99,7 @@ def _log(plant: Plant, days: float, rng: np.random.Generator) -> Recording:
 def _first_minutes(plant: Plant, rng: np.random.Generator) -> Iterator[Recording]:
     """The owner has just started it, by day, and tries the switch."""
     trying = replace(plant, trials_a_day=120, gaps_a_day=0, interval_s=max(plant.interval_s, 1))
-    day = simulate(trying, 0.3, START_S + DAY_S + (plant.noon_h - 4) * 3600)
+    day = simulate(trying, 0.3, START_S + DAY_S + (plant.noon_h - 4) * HOUR_S)
     switches = np.flatnonzero(np.diff(day.states))
     for first in rng.choice(switches, min(len(switches), 3)).tolist():
         yield day[max(first - rng.integers(3, 60), 0) :][: rng.integers(100, 600)]
