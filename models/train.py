@@ -48,11 +48,14 @@ def train(
     method = train_from_scratch if from_scratch else fine_tune
     fitted = method(lessons, measures, options, progress or (lambda share: None))
 
-    labelled = [replace(readings, states=labels) for readings, labels, _ in lessons if labels.max() >= 0]
-    validation = _held_out_score(labelled or [lesson.readings for lesson in lessons], fitted, measures)
+    labelled = [replace(readings, states=labels) for readings, labels in lessons if labels.max() >= 0]
+    taught = [lesson.readings for lesson in lessons]
+    validation = _held_out_score(labelled or taught, fitted, measures)
     notes = backwards_note(labelled) if labelled and measures == "net" else []
     notes += _notes(fitted, validation, timed, from_scratch) if labelled else _self_taught_notes(validation)
-    info = _info(labelled, fitted, validation) | {"seed": options.seed}
+    if labelled and any((readings.states != labels).any() for readings, labels in lessons):
+        notes.append("Where there is no label, it learned from the stretches of which hindsight is sure.")
+    info = _info(labelled, taught, fitted, validation) | {"seed": options.seed}
     info["trained"] = "from scratch" if from_scratch else "fine-tuned" if labelled else "self-taught"
     return TrainingResult(replace(fitted.model, info=info), notes)
 
@@ -104,7 +107,7 @@ def _notes(fitted: Fitted, validation: Score | None, timed: bool, from_scratch: 
             "With no times, this is a plain model of voltage and current, and it could not be validated. "
             "A file with a time column trains a far better one."
         ]
-    if validation is None:
+    if validation is None or not validation.switches:
         return [
             "The labels are too few to tell how good this model is. On two more days, label "
             f"{' and '.join(LABEL_NEXT.values())}."
@@ -123,13 +126,16 @@ def _notes(fitted: Fitted, validation: Score | None, timed: bool, from_scratch: 
     return notes
 
 
-def _info(labelled: Sequence[Recording], fitted: Fitted, validation: Score | None) -> dict[str, Any]:
-    info: dict[str, Any] = {"labelled_rows": sum(int((part.states >= 0).sum()) for part in labelled)}
-    if labelled:
-        info |= {
-            "labelled_switches": sum(len(changes(part.states)[0]) for part in labelled),
-            "first_label_s": min(float(part.times[np.argmax(part.states >= 0)]) for part in labelled),
-            "last_label_s": max(float(part.times[::-1][np.argmax(part.states[::-1] >= 0)]) for part in labelled),
-            "validation": validation and {name: round(value, 3) for name, value in validation._asdict().items()},
-        }
-    return info | {"curves": fitted.curve.summary()}
+def _info(
+    labelled: Sequence[Recording], taught: Sequence[Recording], fitted: Fitted, validation: Score | None
+) -> dict[str, Any]:
+    """The first and last label may be hindsight's: they mark the days that would flatter this model."""
+    scored = validation if labelled else None
+    return {
+        "labelled_rows": sum(int((part.states >= 0).sum()) for part in labelled),
+        "labelled_switches": sum(len(changes(part.states)[0]) for part in labelled),
+        "first_label_s": min(float(part.times[np.argmax(part.states >= 0)]) for part in taught),
+        "last_label_s": max(float(part.times[::-1][np.argmax(part.states[::-1] >= 0)]) for part in taught),
+        "validation": scored and {name: round(value, 3) for name, value in scored._asdict().items()},
+        "curves": fitted.curve.summary(),
+    }

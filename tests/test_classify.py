@@ -65,3 +65,8 @@ def test_a_model_for_another_kind_of_sensor_is_refused(pondpower, tmp_path):
     refused = pondpower("classify", log, "--model", model, "--measures", "net", ok=False)
     assert not refused.stdout and "measures `load`, not `net`" in refused.stderr
     assert "not `net`" in pondpower("models", "--use", model, "--config", write_config(tmp_path), ok=False).stderr
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace('"net"', '"load"'))
+    listed = [pondpower("models", "--use", model, "--config", config).stdout for _ in range(2)]
+    assert listed[0] == listed[1]
+    assert "not `net`. Correct `sensor.measures`" in pondpower("models", "--config", write_config(tmp_path)).stderr

@@ -12,6 +12,8 @@ from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.inputs.stream import InputStream
 from pondpower.models.modelfile import shipped_model
+from pondpower.models.options import TrainingOptions
+from pondpower.models.train import train
 
 SLOW_POND = replace(POND, seed=7, interval_s=10)
 
@@ -78,3 +80,13 @@ def test_probabilities_mean_what_they_say():
     for low, high in (0, 0.01), (0.01, 0.2), (0.2, 0.8), (0.8, 0.99), (0.99, 1):
         within = (beliefs >= low) & (beliefs <= high)
         assert truth[within].mean() == pytest.approx(beliefs[within].mean(), abs=0.005 + (high - low) / 6)
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_hours_held_on_the_grid_are_followed_even_by_a_model_whose_days_had_none(trained):
+    pond = replace(POND, seed=9, interval_s=5, capacity_h=14, cloud_edge_s=60)
+    model = train(simulate(pond, 4), TrainingOptions()).model if trained else shipped_model()
+    log = simulate(replace(pond, holds_a_day=0.7), 16)
+    held = (log.states == 0) & (log.volts > 28)
+    said = Detector(model).run(log.times, log.volts, log.amps)[0]
+    assert held.sum() * 5 > 10 * 3600 and np.mean(said[held] == 0) > 0.75

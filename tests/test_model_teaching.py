@@ -13,6 +13,7 @@ from pondpower.models.detector import Detector
 from pondpower.models.modelfile import shipped_model
 from pondpower.models.options import TrainingOptions
 from pondpower.models.train import train
+from pondpower.models.training.dataset import site_examples
 from pondpower.models.training.teaching import lessons_with_hindsight
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
@@ -31,6 +32,7 @@ def test_with_no_labels_it_does_better_than_the_shipped_model():
     assert taught.wrong_min_a_day < min(3, shipped.wrong_min_a_day) and taught.false_flips_a_day <= 0.3
     assert "hindsight" in notes[0] and "no proof" in notes[1]
     assert (model.info["trained"], model.info["labelled_rows"], model.measures) == ("self-taught", 0, ("net",))
+    assert model.info["last_label_s"] - model.info["first_label_s"] > 5 * 86400  # so that `evaluate` can warn
 
 
 @pytest.mark.parametrize("measures", ["magnitude", "load"])
@@ -80,3 +82,23 @@ def test_a_few_labels_win_over_what_hindsight_makes_of_the_other_days():
 def test_the_result_depends_little_on_the_seed():
     models = (train(labelled(WEEKS[: 4 * DAY]), TrainingOptions(seed=seed)).model for seed in range(3))
     assert np.ptp([score_model(model, "net", WEEKS, 4 * DAY).wrong_min_a_day for model in models]) < 2
+
+
+def test_scattered_labels_all_reach_training_and_outweigh_their_neighbours():
+    days, rows = WEEKS[: 3 * DAY], np.arange(3 * DAY)
+    lessons = lessons_with_hindsight([labelled(days, np.where(rows % 1000 == 503, days.states, -1))], "net")
+    weights = site_examples(lessons, shipped_model().inputs, "net", None).weights
+    assert (weights > 5 * np.median(weights)).sum() == 9
+
+
+def test_a_long_break_in_the_log_loses_none_of_the_days_before_it():
+    days = labelled(WEEKS[: 3 * DAY])
+    days = replace(days, times=days.times + 90 * 86400 * (np.arange(len(days)) > len(days) - 50))
+    [lesson] = lessons_with_hindsight([days], "net")
+    assert np.mean(lesson.readings.states == WEEKS.states[: 3 * DAY]) > 0.9
+
+
+def test_one_label_is_no_test_of_a_model():
+    days = WEEKS[: 3 * DAY]
+    notes = train(labelled(days, np.where(np.arange(len(days)) == 100, 0, -1)), TrainingOptions(epochs=1)).notes
+    assert "too few to tell" in notes[0] and "hindsight" in notes[1]

@@ -21,6 +21,7 @@ from pondpower.models.options import TrainingOptions
 from pondpower.models.train import train
 from pondpower.models.training.days import day_of, folds
 from pondpower.models.training.sensors import sensor_of
+from pondpower.models.training.simulated import examples_of
 from pondpower.models.training.site import learn_site
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
@@ -171,3 +172,11 @@ def test_it_says_when_the_model_overfits():
     days = replace(days, states=np.where(np.arange(len(days)) < 200, 1 - days.states, days.states).astype(np.int8))
     notes = train(days, TrainingOptions(hidden=(64, 64), inputs="plain", epochs=200)).notes
     assert any("overfits" in note for note in notes)
+
+
+def test_the_rows_that_are_kept_do_not_give_the_switches_away():
+    days, names = WEEKS[:FOUR_DAYS], shipped_model().inputs
+    kept = examples_of(days, names, "net", None)
+    blind = examples_of(replace(days, states=np.zeros_like(days.states)), names, "net", None)
+    assert kept.size < len(days) / 2
+    assert np.array_equal(kept.inputs, blind.inputs) and np.array_equal(kept.weights, blind.weights)

@@ -86,6 +86,9 @@ def test_labels_teach_a_sensor_that_the_shipped_model_cannot_read(db, tmp_path):
     shelf.roll_back(tmp_path)
     assert "no label has changed" in contest.retrain(config).reason  # or the timer would undo the rollback
     assert shelf.in_use(tmp_path)[0].id == shipped_model().id
+    with shelf.changing(tmp_path) as held:
+        held.outcome.started_from = ""  # as the last release left it
+    assert contest.retrain(config).promoted
 
 
 def test_a_new_model_that_disagrees_is_marked_as_the_cause(contrary):

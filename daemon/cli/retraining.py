@@ -44,10 +44,11 @@ def models(file: Path | None, config_path: Path) -> None:
         with shelf.changing(config.data_dir) as held:
             first_s, last_s = (chosen.info.get(f"{end}_label_s", 0) for end in ("first", "last"))
             seen_ms = [(round(first_s * 1000), round(last_s * 1000) + 1)]
-            shelf.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen_ms)
+            if shelf.in_use(config.data_dir)[0].id != chosen.id:
+                shelf.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen_ms)
         catch_up(config.data_dir)
     model, problem = shelf.in_use(config.data_dir)
-    if problem:
+    if problem := problem or shelf.mismatch(model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
     rows = [(entry.id, f"{spoken(entry.time_s)}  {entry.reason}") for entry in shelf.history(config.data_dir).promoted]
     mark = "*"

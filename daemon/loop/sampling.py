@@ -15,6 +15,7 @@ from ..store.blocks import Samples
 from ..store.clock import Correction
 from ..store.drafts import Chapter
 from ..store.flips import Flip
+from ..store.shelf import mismatch
 from ..times import iso
 from .alerts import Alerts
 from .backlog import MAX_WEIGHT, Batch
@@ -86,12 +87,7 @@ class Loop:
             if model.id != self.tracker.model.id:
                 self.tracker.swap(model)
                 log.info("Model %s is now in use", model.id, extra={"PONDPOWER_MODEL": model.id})
-            if not (problem or model.serves(measures := self._config.sensor.measures)):
-                problem = (
-                    f"the model in use is for a `{model.measures[0]}` sensor. If `{measures}` is right for yours, "
-                    "it needs labels: label some hours on each source, then retrain"
-                )
-            self.model_problem = problem
+            self.model_problem = problem or mismatch(model, self._config.sensor.measures)
 
     def hear_truth(self, payload: bytes, retained: bool) -> None:
         if self._truth and self._config.truth and not retained:  # a retained value may be of any age

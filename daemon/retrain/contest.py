@@ -10,7 +10,7 @@ from ...drivers.reading import MILLI, Measures, State
 from ...drivers.recording import Recording
 from ...models.detector import Detector
 from ...models.evaluation import pooled, score
-from ...models.modelfile import Model
+from ...models.modelfile import Model, pretrained
 from ...models.options import TrainingOptions
 from ...models.train import train
 from ..config import Config
@@ -34,7 +34,8 @@ def retrain(config: Config, progress: Progress = None) -> Outcome:
     with shelf.changing(config.data_dir) as held:
         with open_store(config.data_dir) as db:
             last_label = labels.highest_id(db)
-            if held.outcome and held.outcome.last_label == last_label and held.outcome.candidate:
+            last, start = held.outcome, pretrained("live", config.sensor.measures).id
+            if last and last.candidate and (last.last_label, last.started_from) == (last_label, start):
                 return Outcome(
                     time.time(), False, "Kept the current model: no label has changed since the last retrain"
                 )
@@ -43,7 +44,7 @@ def retrain(config: Config, progress: Progress = None) -> Outcome:
             outcome = _contest(config, held, lessons, owners, progress)
         except InputError as error:
             outcome = Outcome(time.time(), False, f"Kept the current model: {error}")
-        outcome.last_label, held.outcome = last_label, outcome
+        outcome.last_label, outcome.started_from, held.outcome = last_label, start, outcome
     catch_up(config.data_dir)
     return outcome
 

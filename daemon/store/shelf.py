@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from ...drivers.durable import write_durably
 from ...drivers.errors import InputError, ModelError
+from ...drivers.reading import Measures
 from ...models.modelfile import Model, load_model, save_model, shipped_model
 from .database import make_data_dir
 from .live import is_held, sole_use
@@ -39,6 +40,7 @@ class Outcome(Struct):
     current: Scores | None = None
     candidate: Scores | None = None
     disputed: list[int] = []  # labels that a model trained on them still disbelieves
+    started_from: str = ""  # the id of the pretrained weights, which an upgrade may change
 
 
 class Entry(Struct):
@@ -95,6 +97,18 @@ def in_use(data_dir: Path) -> tuple[Model, str | None]:
         except (ModelError, OSError) as error:
             problem = problem or f"{error}. An earlier model is in use"
     return shipped_model(), problem
+
+
+def mismatch(model: Model, measures: Measures) -> str | None:
+    """What to tell the owner if the model in use does not serve the sensor."""
+    if model.serves(measures):
+        return None
+    if model.id == shipped_model().id:
+        return "this kind of sensor needs a model of its own: label some hours on each source, then retrain"
+    return (
+        f"model {model.id} is for a `{model.measures[0]}` sensor, not `{measures}`. "
+        "Correct `sensor.measures`, or run `pondpower rollback`"
+    )
 
 
 @contextmanager

@@ -1,6 +1,10 @@
 """One site's lessons as examples, of a size that a small machine can train on."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...drivers.reading import Measures
 from ..inputs.site import Site
@@ -9,20 +13,34 @@ from .examples import Examples, thin
 from .teaching import Lesson
 
 MAX_ROWS = 40_000
+LEAST_BOOST, MOST_BOOST = 2, 50  # the weight of a row that the owner labelled, against one that hindsight did
+
+
+class _Part(NamedTuple):
+    examples: Examples
+    by_owner: NDArray[np.bool_]
 
 
 def site_examples(lessons: Sequence[Lesson], names: Names, measures: Measures, site: Site | None) -> Examples:
     """If there are too many, the owner's labels are kept first, and then the newest."""
-    kept: list[tuple[bool, Examples]] = []
-    for readings, labels, trust in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
+    kept: list[_Part] = []
+    for readings, labels in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
         blocks = InputStream(names, measures, site).blocks(readings.times, readings.volts, readings.amps)
-        for rows, part in thin(readings, (inputs for _, inputs in blocks), names, measures):
-            by_owner = labels[rows] >= 0
-            if part.size:
-                kept.append((bool(by_owner.any()), part.only(by_owner + trust * ~by_owner)))
-            while sum(part.size for _, part in kept) > MAX_ROWS:
-                dropped = min(range(len(kept)), key=lambda index: kept[index][0])
+        for rows, examples in thin(readings, (inputs for _, inputs in blocks), names, measures, labels):
+            if examples.size:
+                kept.append(_Part(examples, labels[rows] >= 0))
+            while sum(part.examples.size for part in kept) > MAX_ROWS:
+                dropped = min(range(len(kept)), key=lambda index: bool(kept[index].by_owner.any()))
                 del kept[dropped]
                 if dropped < len(kept):
-                    kept[dropped][1].starts[0] = True
-    return Examples.join(part for _, part in kept)
+                    kept[dropped].examples.starts[0] = True
+    return _balanced(Examples.join(part.examples for part in kept), np.concatenate([part.by_owner for part in kept]))
+
+
+def _balanced(examples: Examples, by_owner: NDArray[np.bool_]) -> Examples:
+    """The same weight in all, with as near to half of it on the owner's labels as the boost allows."""
+    owners, others = float(examples.weights[by_owner].sum()), float(examples.weights[~by_owner].sum())
+    if not (owners and others):
+        return examples
+    boost = float(np.clip(others / owners, LEAST_BOOST, MOST_BOOST))
+    return examples.only(np.where(by_owner, boost, 1) * (owners + others) / (boost * owners + others))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...drivers.reading import Measures
-from ...drivers.recording import Recording
+from ...drivers.recording import Recording, States
 from ..evaluation import row_seconds, usual_interval_s
 from ..inputs.stream import Matrix, Names
 from .days import Days, day_of
@@ -52,24 +52,27 @@ class Examples(NamedTuple):
 
 
 def thin(
-    recording: Recording, blocks: Iterable[Matrix], names: Names, measures: Measures
+    recording: Recording, blocks: Iterable[Matrix], names: Names, measures: Measures, owners: States | None = None
 ) -> Iterator[tuple[NDArray[np.intp], Examples]]:
     """Keep each reading near a step, and one for each few calm minutes.
 
     The choice ignores the true switches. Otherwise the MLP would learn that a row which was kept means a switch.
 
-    `blocks` hold every reading's inputs. For each, this gives the rows that it kept, and their examples.
+    `blocks` hold every reading's inputs. For each, this gives the rows that it kept, and their examples. Both ends of
+    each labelled stretch are kept too, and of each in `owners`, where the states are not all the owner's.
     """
     seconds = row_seconds(recording.times)
     labelled = recording.states >= 0
     label_times = np.append(recording.times[np.diff(labelled, prepend=False) & labelled], np.inf)  # where runs begin
+    label_edges = np.diff(labelled, prepend=labelled[:1])
+    if owners is not None:
+        label_edges |= np.diff(owners >= 0, prepend=owners[:1] >= 0)
     fresh, rows = True, slice(0, 0)
     for inputs in blocks:
         rows = slice(rows.stop, rows.stop + len(inputs))
         times, states = recording.times[rows], recording.states[rows]
         every = int(np.clip(CALM_EVERY_S / max(usual_interval_s(times), 1), 1, 100))
-        label_edges = np.diff(np.append(recording.states[max(rows.start - 1, 0)], states) < 0)
-        keep = _spread(_eventful(dict(zip(names, inputs.T, strict=True)), measures) | label_edges, 1, STEP_ROWS)
+        keep = _spread(_eventful(dict(zip(names, inputs.T, strict=True)), measures) | label_edges[rows], 1, STEP_ROWS)
         keep[every - 1 :: every] = keep[-1] = True
         keep[:8] |= rows.start == 0
         kept = np.flatnonzero(keep)

@@ -11,17 +11,14 @@ import numpy as np
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
-from ..inputs.stream import Matrix
-from ..mlp import Network
 from ..modelfile import Model, pretrained
 from ..options import TrainingOptions
 from .dataset import site_examples
 from .days import Days, folds
-from .examples import Examples
 from .fitting import Curve, Fitted, fit
 from .optimisers import ByTurns, Optimiser
 from .rehearsal import rehearsal_examples
-from .sequences import Sequences
+from .sequences import Sequences, beliefs
 from .site import learn_site
 from .teaching import Lesson
 
@@ -47,11 +44,10 @@ def fine_tune(
     recordings = [lesson.readings for lesson in lessons]
     start = placed_model(recordings, measures)
     examples = site_examples(lessons, start.inputs, measures, start.site)
-    own = _beliefs(examples, start.network)
+    own = beliefs(examples, start.network)
     wanted = np.where(examples.targets > 0.5, np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH))
     examples = examples._replace(targets=wanted)
     rehearsal = rehearsal_examples(start, float(np.median([np.median(part.volts) for part in recordings])))
-    rehearsal = rehearsal._replace(targets=_beliefs(rehearsal, start.network))
     shifts = np.full(len(start.inputs), SHIFT, np.float32)
     groups = folds(recordings)
     turns = groups * -(-COPIES // len(groups)) if groups else [np.empty(0, np.int64)] * COPIES
@@ -77,10 +73,3 @@ def fine_tune(
     weights = np.mean([copy.network.weights for copy in copies], axis=0)
     model = replace(start, network=start.network.with_weights(weights))
     return Fitted(model, Curve.mean(curves), list(zip(copies, groups, strict=False)))
-
-
-def _beliefs(examples: Examples, network: Network) -> Matrix:
-    sequences = Sequences(examples)
-    sequences.refresh(network)
-    beliefs: Matrix = sequences.odds / (1 + sequences.odds)
-    return beliefs

@@ -25,7 +25,7 @@ def sensor_of(recordings: Sequence[Recording]) -> Measures:
     if evident := _evident_kind(max(recordings, key=len)):
         return evident
     raise InputError(
-        "the current never changes sign, and without labels that fits several kinds of sensor. "
+        "the current never changes sign, which fits several kinds of sensor, and no labelled switch tells them apart. "
         "Say which with --measures: `load` for a shunt in the pump's cable, `discharge` for one that reads zero "
         "while charging, `magnitude` for one that loses the sign, or `net` for a battery that was never charged"
     )

@@ -87,6 +87,14 @@ class Sequences:
         return float(weights @ (np.log1p(odds) - targets * np.log(odds))), slopes.astype(outputs.dtype, order="C")
 
 
+def beliefs(examples: Examples, network: Network) -> Matrix:
+    """The probability of battery that the network gives each row."""
+    sequences = Sequences(examples)
+    sequences.refresh(network)
+    probabilities: Matrix = sequences.odds / (1 + sequences.odds)
+    return probabilities
+
+
 class _Chain:
     """The filter along runs of rows, in one direction."""
 

@@ -11,11 +11,11 @@ from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
 from ..evaluation import DAY_S, row_seconds
 from ..hindsight import settle
+from .days import day_of
 
 CONFIDENT = 0.9
-MAX_DAYS, MAX_ROWS = 45, 1_500_000  # the newest are taught
+MAX_DAYS, MAX_ROWS = 45, 1_500_000  # the newest are taught; a day counts if it has readings
 DISPUTE_S = 120  # a label that differs for less than this is only a little early or late
-LEAST_TRUST = 0.05
 
 
 class Lesson(NamedTuple):
@@ -23,7 +23,6 @@ class Lesson(NamedTuple):
 
     readings: Recording
     labels: States  # the owner's alone
-    trust: float = 1.0  # the weight of a row that hindsight labelled, against 1 for one of the owner's
 
 
 def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
@@ -31,18 +30,12 @@ def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
 
 
 def lessons_with_hindsight(recordings: Sequence[Recording], measures: Measures) -> list[Lesson]:
-    """However few the labels are, together they weigh about as much as all that hindsight says."""
-    merged = [replace(part, states=_merged(part, measures)) for part in recordings]
-    labelled = sum(int((part.states >= 0).sum()) for part in recordings)
-    taught = sum(int((part.states >= 0).sum()) for part in merged) - labelled
-    trust = float(np.clip(labelled / max(taught, 1), LEAST_TRUST, 0.5)) if labelled else 1.0
-    return [Lesson(part, original.states, trust) for part, original in zip(merged, recordings, strict=True)]
+    return [Lesson(replace(part, states=_merged(part, measures)), part.states) for part in recordings]
 
 
 def _merged(recording: Recording, measures: Measures) -> States:
-    first = max(
-        int(np.searchsorted(recording.times, recording.times[-1] - MAX_DAYS * DAY_S)), len(recording) - MAX_ROWS
-    )
+    first_day = np.unique(day_of(recording.times))[-MAX_DAYS:][0]
+    first = max(int(np.searchsorted(recording.times, first_day * DAY_S)), len(recording) - MAX_ROWS)
     recent = recording[first:]
     if recent.states.min() >= 0:
         return recording.states
