@@ -14,6 +14,9 @@ from .inputs.past import BlockPast
 from .modelfile import Model, pretrained
 from .recurrence import latch, scan_ratio
 
+# Real sites stray from the simulator, and on measured logs the log odds are better calibrated when scaled by this.
+TEMPERING = 0.75
+
 
 class Settled(NamedTuple):
     readings: Recording
@@ -31,7 +34,7 @@ def settle(recordings: Iterable[Recording], measures: Measures, model: Model | N
         ahead = steps if following is None else Update(*np.concatenate([steps, following[1]], axis=1))
         past_odds = scan_ratio(*ahead.ratio(), odds)
         future_odds = np.append(scan_ratio(*ahead.backwards().ratio(), 1.0)[-2::-1], 1.0)
-        probabilities = 1 - 1 / (1 + past_odds * future_odds)
+        probabilities = 1 - 1 / (1 + (past_odds * future_odds) ** TEMPERING)
         states = _decide(probabilities, state, model.threshold)
         odds, state = float(past_odds[len(piece) - 1]), State(states[len(piece) - 1])
         yield Settled(piece, states[: len(piece)], probabilities[: len(piece)])

@@ -42,7 +42,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = (
-    Recipe("live", live_inputs, (96, 64, 48), 0.8, plants=14_000, unsigned_plants=2500),
+    Recipe("live", live_inputs, (96, 64, 48), 0.7, plants=14_000, unsigned_plants=2500),
     Recipe("hindsight", hindsight_inputs, (128, 64, 32), 0.85, plants=9000, unsigned_plants=2000),
 )
 
