@@ -48,12 +48,12 @@ def train(
     method = train_from_scratch if from_scratch else fine_tune
     fitted = method(lessons, measures, options, progress or (lambda share: None))
 
-    labelled = [replace(readings, states=labels) for readings, labels in lessons if labels.max() >= 0]
+    labelled = [replace(readings, states=labels) for readings, labels, _ in lessons if labels.max() >= 0]
     taught = [lesson.readings for lesson in lessons]
     validation = _held_out_score(labelled or taught, fitted, measures)
     notes = backwards_note(labelled) if labelled and measures == "net" else []
     notes += _notes(fitted, validation, timed, from_scratch) if labelled else _self_taught_notes(validation)
-    if labelled and any((readings.states != labels).any() for readings, labels in lessons):
+    if labelled and any((readings.states != labels).any() for readings, labels, _ in lessons):
         notes.append("Where there is no label, it learned from the stretches of which hindsight is sure.")
     info = _info(labelled, taught, fitted, validation) | {"seed": options.seed}
     info["trained"] = "from scratch" if from_scratch else "fine-tuned" if labelled else "self-taught"

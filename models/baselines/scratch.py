@@ -55,7 +55,11 @@ def train_from_scratch(
     else:
         if examples:
             labelled = examples.take(examples.weights > 0)
-            inputs, states, days = labelled.inputs_of(slice(None)), labelled.targets.astype(np.int8), labelled.days
+            inputs, states, days = (
+                labelled.inputs_of(slice(None)),
+                labelled.targets.round().astype(np.int8),
+                labelled.days,
+            )
         else:
             inputs, states, days = _plain_rows(recordings, timed)
         held = np.isin(days, held_out)

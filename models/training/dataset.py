@@ -24,9 +24,11 @@ class _Part(NamedTuple):
 def site_examples(lessons: Sequence[Lesson], names: Names, measures: Measures, site: Site | None) -> Examples:
     """If there are too many, the owner's labels are kept first, and then the newest."""
     kept: list[_Part] = []
-    for readings, labels in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
+    for readings, labels, hindsight in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
         blocks = InputStream(names, measures, site).blocks(readings.times, readings.volts, readings.amps)
         for rows, examples in thin(readings, (inputs for _, inputs in blocks), names, measures, labels):
+            if hindsight is not None:  # so that the model learns its doubts too
+                np.copyto(examples.targets, hindsight[rows].clip(1e-4, 1 - 1e-4), where=labels[rows] < 0)
             if examples.size:
                 kept.append(_Part(examples, labels[rows] >= 0))
             while sum(part.examples.size for part in kept) > MAX_ROWS:

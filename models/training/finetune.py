@@ -22,14 +22,14 @@ from .sequences import Sequences, beliefs
 from .site import learn_site
 from .teaching import Lesson
 
-RATE = 0.004
+RATE = 0.003
 EPOCHS = 6
 STEPS = 20  # of each kind, in an epoch
-COPIES = 4  # at least
+COPIES = 8  # at least
 RUNS = 6
 SHIFT = 0.15  # of every input, at random for each run, since a few days are soon learned by heart
 ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
-SHARE = 0.7  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
+SHARE = 0.8  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
@@ -45,8 +45,9 @@ def fine_tune(
     start = placed_model(recordings, measures)
     examples = site_examples(lessons, start.inputs, measures, start.site)
     own = beliefs(examples, start.network)
-    wanted = np.where(examples.targets > 0.5, np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH))
-    examples = examples._replace(targets=wanted)
+    as_labelled = [np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH)]
+    targets = np.select([examples.targets == 1, examples.targets == 0], as_labelled, examples.targets)
+    examples = examples._replace(targets=targets)
     rehearsal = rehearsal_examples(start, float(np.median([np.median(part.volts) for part in recordings])))
     shifts = np.full(len(start.inputs), SHIFT, np.float32)
     groups = folds(recordings)

@@ -23,6 +23,7 @@ class Lesson(NamedTuple):
 
     readings: Recording
     labels: States  # the owner's alone
+    hindsight: NDArray[np.float32] | None = None  # its probability of battery, wherever it gave the state
 
 
 def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
@@ -30,19 +31,22 @@ def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
 
 
 def lessons_with_hindsight(recordings: Sequence[Recording], measures: Measures) -> list[Lesson]:
-    return [Lesson(replace(part, states=_merged(part, measures)), part.states) for part in recordings]
+    return [_lesson(part, measures) for part in recordings]
 
 
-def _merged(recording: Recording, measures: Measures) -> States:
+def _lesson(recording: Recording, measures: Measures) -> Lesson:
     first_day = np.unique(day_of(recording.times))[-MAX_DAYS:][0]
     first = max(int(np.searchsorted(recording.times, first_day * DAY_S)), len(recording) - MAX_ROWS)
     recent = recording[first:]
     if recent.states.min() >= 0:
-        return recording.states
+        return Lesson(recording, recording.states)
     probabilities = np.concatenate([part.probabilities for part in settle([recent], measures)])
     guesses = np.where(np.abs(probabilities - 0.5) >= CONFIDENT - 0.5, probabilities > 0.5, np.int8(State.UNKNOWN))
     guesses[_disputed(recent, (probabilities > 0.5).astype(np.int8))] = State.UNKNOWN
-    return np.concatenate([recording.states[:first], np.where(recent.states >= 0, recent.states, guesses)])
+    states = np.concatenate([recording.states[:first], np.where(recent.states >= 0, recent.states, guesses)])
+    return Lesson(
+        replace(recording, states=states), recording.states, np.pad(probabilities.astype(np.float32), (first, 0))
+    )
 
 
 def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:
