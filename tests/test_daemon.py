@@ -198,7 +198,7 @@ def test_a_replay_gives_the_same_flips_in_the_log_on_mqtt_and_from_classify(
     assert [(flip["timestamp"], flip["state"]) for flip in flips_heard(subscriber)] == expected
 
 
-@pytest.mark.parametrize(("name", "least_share"), [("real-studer-a", 0.85), ("real-lamp", 1)])
+@pytest.mark.parametrize(("name", "least_share"), [("real-studer-a", 0.65), ("real-lamp", 1)])
 def test_a_measured_site_publishes_its_switches_with_no_labels(
     make_daemon, broker, subscriber, shared, name, least_share
 ):

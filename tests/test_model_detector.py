@@ -105,7 +105,7 @@ def test_a_sensor_that_the_model_does_not_serve_is_unknown(measures):
 
 
 def test_the_shipped_model_follows_ponds_that_it_never_saw():
-    ponds = [simulate(replace(random_plant(10**7 + n, kind="pond"), interval_s=10), 5) for n in range(10)]
+    ponds = [simulate(replace(random_plant(10**7 + n, kind="pond"), interval_s=10), 5) for n in range(40)]
     scores = [score(pond.times, pond.states, run(Detector(SHIPPED), pond)[0])[:3] for pond in ponds]
     wrong, false, caught = np.median(scores, axis=0)
     assert wrong < 15 and false < 1.5 and caught > 0.85

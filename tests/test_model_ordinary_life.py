@@ -75,8 +75,10 @@ def test_other_kinds_of_site(kind, most_wrong):
 
 
 def test_probabilities_mean_what_they_say():
-    logs = [simulate(replace(random_plant(2 * 10**7 + seed), interval_s=60), 5) for seed in range(150)]
-    beliefs, truth = np.concatenate([[answers(log)[1], log.states] for log in logs], axis=1)
+    plants = (random_plant(2 * 10**7 + seed) for seed in range(300))
+    logs = [simulate(plant, 5) for plant in plants if plant.interval_s >= 10]
+    rows = [np.array([answers(log)[1], log.states])[:, :: len(log) // 700] for log in logs]  # as many from each
+    beliefs, truth = np.concatenate(rows, axis=1)
     for low, high in (0, 0.01), (0.01, 0.2), (0.2, 0.8), (0.8, 0.99), (0.99, 1):
         within = (beliefs >= low) & (beliefs <= high)
         assert truth[within].mean() == pytest.approx(beliefs[within].mean(), abs=0.005 + (high - low) / 6)

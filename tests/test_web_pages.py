@@ -17,7 +17,7 @@ from pondpower.daemon.store.database import open_store
 from pondpower.daemon.times import iso
 from pondpower.daemon.web import wording
 from pondpower.drivers.reading import State
-from pondpower.models.modelfile import starting_model
+from pondpower.models.modelfile import shipped_model
 
 PUMP = "[pump]\nwatts = 200\ntariff = 0.5\nsystem_cost = 100"
 NONSENSE = [
@@ -181,7 +181,7 @@ def test_a_retrain_reports_how_it_ended(owner):
 def test_the_scores_are_shown_and_a_double_tap_rolls_back_once(owner, tmp_path):
     with shelf.changing(tmp_path) as held:
         for reason in ("first", "second"):
-            shelf.promote(tmp_path, held, starting_model("net"), reason, [])
+            shelf.promote(tmp_path, held, shipped_model(), reason, [])
         held.outcome = shelf.Outcome(0, True, "Better", 0, 5, shelf.Scores(12.5, 3, 1), shelf.Scores(0.5, 0, 0))
         assert "Retraining" in owner.get("/model")
     assert "<td>12.5</td><td>0.5</td>" in owner.get("/model")

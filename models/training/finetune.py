@@ -27,14 +27,18 @@ EPOCHS = 6
 STEPS = 20  # of each kind, in an epoch
 COPIES = 8  # at least
 RUNS = 6
-SHIFT = 0.15  # of every input, at random for each run, since a few days are soon learned by heart
+SHIFT = 0.15  # of the inputs, at random for each run, since a few days are soon learned by heart
+EXACT = "labelled_switches."  # not shifted: a switch is told from a cloud by just these details
+THRESHOLD = 0.6  # a model that knows its site has little doubt to ride out
 ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
 SHARE = 0.8  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
     """The pretrained weights, told where this site's switches happen."""
-    return replace(pretrained("live", measures), site=learn_site(recordings, measures), measures=(measures,))
+    return replace(
+        pretrained("live", measures), site=learn_site(recordings, measures), measures=(measures,), threshold=THRESHOLD
+    )
 
 
 def fine_tune(
@@ -49,7 +53,7 @@ def fine_tune(
     targets = np.select([examples.targets == 1, examples.targets == 0], as_labelled, examples.targets)
     examples = examples._replace(targets=targets)
     rehearsal = rehearsal_examples(start, float(np.median([np.median(part.volts) for part in recordings])))
-    shifts = np.full(len(start.inputs), SHIFT, np.float32)
+    shifts = np.array([SHIFT * (not name.startswith(EXACT)) for name in start.inputs], np.float32)
     groups = folds(recordings)
     turns = groups * -(-COPIES // len(groups)) if groups else [np.empty(0, np.int64)] * COPIES
 
