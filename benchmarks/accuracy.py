@@ -91,4 +91,4 @@ def main(plants):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 16)
+    main(int(sys.argv[1]) if sys.argv[1:] else 8)

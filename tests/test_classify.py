@@ -49,13 +49,13 @@ def test_no_times_and_no_model_for_the_sensor_are_both_said(pondpower, tmp_path)
 
 
 def test_hindsight_gives_the_same_columns_and_needs_no_model_for_an_unsigned_sensor(pondpower, tmp_path):
-    log = write_log(tmp_path / "log.csv")
+    log = write_log(tmp_path / "log.csv", range(12000))
     live = records(pondpower("classify", log).stdout)
     done = pondpower("classify", log, "--hindsight")
     rows = records(done.stdout)
     assert [row["timestamp"] for row in rows] == [row["timestamp"] for row in live] and not done.stderr
     assert list(rows[0]) == list(live[0])
-    assert [row["state"] for row in rows] == [("grid", "battery")[row // SPELL % 2] for row in range(3000)]
+    assert [row["state"] for row in rows] == [("grid", "battery")[row // SPELL % 2] for row in range(12000)]
     unsigned = pondpower("classify", log, "--hindsight", "--measures", "discharge")
     assert {row["state"] for row in records(unsigned.stdout)[SPELL : 2 * SPELL]} == {"battery"} and not unsigned.stderr
 

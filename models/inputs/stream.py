@@ -2,7 +2,7 @@
 
 import struct
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from operator import itemgetter
 
@@ -55,7 +55,7 @@ class InputStream:
 
     def __init__(self, names: Sequence[str], measures: Measures, site: Site | None = None) -> None:
         self.names, self._measures, self._site = tuple(names), measures, site
-        self._pack_into = struct.Struct(f"{len(names)}f").pack_into  # faster than numpy's own assignment
+        self._pack_into: Callable[..., None] = struct.Struct(f"{len(names)}f").pack_into  # faster than `out[:] =`
         self.kept: Kept = {}
         self.given: Knowledge | None = None  # in place of what the past alone would show
         self._plain, self._format_1 = self.names == PLAIN, self.names == format1.INPUTS
