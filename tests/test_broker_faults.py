@@ -28,6 +28,8 @@ def test_flips_made_while_the_broker_is_down_survive_a_kill_and_arrive_in_order(
     wait_for(lambda: len(flips_heard(subscriber)) == 25)
     assert [flip["state"] for flip in flips_heard(subscriber)] == states
     assert [flip["id"] for flip in flips_heard(subscriber)] == [int(row["id"]) for row in daemon.rows("flips")]
+    daemon.feed("battery")  # while it waited to reconnect, the silent sensor may have gone stale
+    wait_for(lambda: subscriber.last(SOURCE) == "battery")
     assert retained_source(broker) == "battery"
     wait_for(lambda: "waiting" not in daemon.command("status"))
     assert daemon.log.count("unreachable") == 2  # once for each start, not for each try
