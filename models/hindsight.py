@@ -24,9 +24,9 @@ class Settled(NamedTuple):
     probabilities: Floats  # of battery
 
 
-def settle(recordings: Iterable[Recording], measures: Measures, model: Model | None = None) -> Iterator[Settled]:
+def settle(recordings: Iterable[Recording], measures: Measures) -> Iterator[Settled]:
     """`recordings` are the parts of one log, in time order. Only a few days are held at once."""
-    model = model or pretrained("hindsight", measures)
+    model = pretrained("hindsight", measures)
     odds, state = 1.0, State.UNKNOWN
     for current, following in pairwise(chain(_updates(recordings, measures, model), [None])):
         assert current
