@@ -24,9 +24,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from brokers import Broker, Subscriber, wait_for
 from daemons import FLIP, PONDPOWER
 
+from pondpower.daemon import control
 from pondpower.daemon.config import load_config
-from pondpower.daemon.retrain.contest import retrain
-from pondpower.daemon.store import flips, labels, live, samples, shelf
+from pondpower.daemon.learning import registry
+from pondpower.daemon.learning.promotion import retrain
+from pondpower.daemon.store import flips, labels, samples
 from pondpower.daemon.store.database import open_store
 from pondpower.drivers.errors import InputError
 
@@ -75,13 +77,13 @@ def change_models_for_ever(config_path, first):
     for turn in count():
         if turn % 2:
             with suppress(InputError):
-                shelf.roll_back(config.data_dir)
+                registry.roll_back(config.data_dir)
         else:
-            model, _ = shelf.in_use(config.data_dir)
-            with shelf.changing(config.data_dir) as held:
-                shelf.promote(config.data_dir, held, replace(model, info={"turn": turn}), "", [])
+            model, _ = registry.in_use(config.data_dir)
+            with registry.changing(config.data_dir) as held:
+                registry.promote(config.data_dir, held, replace(model, info={"turn": turn}), "", [])
         if first == "swap":  # telling the daemon also makes it flush, so other boots leave that out
-            live.catch_up(config.data_dir)
+            control.catch_up(config.data_dir)
         time.sleep(0.1)
 
 
@@ -104,10 +106,10 @@ def boot_and_cut(folder, image, number, port, seconds, sync="FULL"):
                 running.append(subprocess.Popen([PONDPOWER, "run", "--config", config], **quiet))
                 first = ("retrain", "swap", "unannounced")[number % 3]
                 running.append(subprocess.Popen([sys.executable, __file__, "models", config, first], **quiet))
-                wait_for(lambda: (live.ask_daemon(card / "data") or {}).get("samples"), 60)
+                wait_for(lambda: (control.ask_daemon(card / "data") or {}).get("samples"), 60)
             time.sleep(seconds)
             if sync == "FULL":
-                last_s = live.ask_daemon(card / "data")["now"]
+                last_s = control.ask_daemon(card / "data")["now"]
             assert all(process.poll() is None for process in running)
         finally:
             for process in running:
@@ -133,7 +135,7 @@ def cut_repeatedly(folder, cuts, sync="FULL"):
                 logged = flips.between(db)
                 found["labels lost"] += sum(label_id > labels.highest_id(db) for label_id in acknowledged)
                 found["damaged files"] += db.execute("PRAGMA integrity_check").fetchone() != ("ok",)
-                found["damaged files"] += shelf.in_use(card / "data")[1] is not None
+                found["damaged files"] += registry.in_use(card / "data")[1] is not None
                 if last_s:
                     stored_s = max((samples.extent(db) or (0, 0))[1] / 1000, START_S + number * BOOT_S)
                     found["most seconds lost"] = max(found["most seconds lost"], last_s - stored_s)

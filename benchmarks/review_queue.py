@@ -15,13 +15,15 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.retrain.contest import retrain
-from pondpower.daemon.retrain.lessons import read_lessons
-from pondpower.daemon.store import flips, questions, review, shelf
+from pondpower.daemon.labelling import questions, review
+from pondpower.daemon.learning import registry
+from pondpower.daemon.learning.dataset import read_lessons
+from pondpower.daemon.learning.promotion import retrain
+from pondpower.daemon.reports.imports import import_days
+from pondpower.daemon.store import flips
 from pondpower.daemon.store.database import ALWAYS_MS, open_store
-from pondpower.daemon.store.imports import import_file
 from pondpower.drivers.errors import InputError
-from pondpower.drivers.files.options import ReadOptions
+from pondpower.drivers.files.reader import stream_recording
 from pondpower.drivers.reading import State
 from pondpower.drivers.simulator.plant import START_S
 from pondpower.drivers.simulator.readings import simulate
@@ -61,7 +63,7 @@ def taught(pond, folder, from_queue):
     """The model from `train` on the stored answers, and the one that `retrain` leaves in use."""
     columns = np.column_stack([pond.times, pond.volts, pond.amps])
     np.savetxt(folder / "log.csv", columns, "%.3f", ",", header="timestamp,voltage,current", comments="")
-    import_file(folder, folder / "log.csv", ReadOptions(), "net")
+    import_days(folder, folder / "log.csv", stream_recording(folder / "log.csv"), "net")
     with open_store(folder) as db:
         shuffled = random.Random(0).sample(found := flips.between(db), len(found))
         for turn in range(ANSWERS):
@@ -72,7 +74,7 @@ def taught(pond, folder, from_queue):
         model = trained(read_lessons(db))
     if from_queue:
         retrain(parse_config({"data_dir": ".", "sensor": {"kind": "simulated", "measures": "net"}}, folder))
-    return model, shelf.in_use(folder)[0]
+    return model, registry.in_use(folder)[0]
 
 
 def trained(lessons):

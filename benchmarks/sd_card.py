@@ -15,12 +15,12 @@ from power_cuts import mounted, new_image  # isort: skip
 from brokers import Broker
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.loop import recorder
+from pondpower.daemon.loop import writer
 from pondpower.daemon.loop.service import Service
 from pondpower.daemon.store import thinning
 from pondpower.daemon.store.database import open_store
-from pondpower.drivers import simulated
 from pondpower.drivers.sampler import Sampler
+from pondpower.drivers.simulator import sensor as simulated
 
 DAYS = 4
 
@@ -31,7 +31,7 @@ def written_mb(card):
 
 
 def main(folder):
-    turn, read, idle = recorder.Recorder._turn, Sampler.read, threading.Event()
+    turn, read, idle = writer.Recorder._turn, Sampler.read, threading.Event()
 
     def turn_and_sync(self):
         turn(self)
@@ -45,7 +45,7 @@ def main(folder):
             idle.wait(1)
         return read(self)
 
-    recorder.Recorder._turn, Sampler.read = turn_and_sync, read_when_idle
+    writer.Recorder._turn, Sampler.read = turn_and_sync, read_when_idle
     simulated.MAX_BATCH = 1
     broker = Broker(folder).start()
     with mounted(new_image(folder / "card.img", 512), folder / "card") as card:

@@ -1,5 +1,6 @@
 """The config file, checked."""
 
+import difflib
 import math
 import os
 import re
@@ -16,6 +17,7 @@ from ..drivers.errors import ConfigError
 from ..drivers.registry import KINDS, settings_class
 from ..drivers.sensor import SensorSettings
 
+DEFAULT_CONFIG = Path("/etc/pondpower/config.toml")
 MAX_CONFIG_BYTES = 64 * 1024
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -97,6 +99,11 @@ class Config(Table, kw_only=True, frozen=True):
         if self.truth and not self.mqtt:
             raise ValueError("[truth] needs an [mqtt] table")
 
+    @property
+    def brokers(self) -> set[BrokerSettings]:
+        """The one that is published to, and the one that the sensor listens to."""
+        return {broker for broker in (self.mqtt, getattr(self.sensor, "broker", None)) if broker}
+
 
 def load_config(path: Path) -> Config:
     try:
@@ -165,8 +172,6 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
 
 def _explain(message: str, shape: Any, where: str) -> str:
     """Reword msgspec's message in the terms of the file, with the keys or values that would do."""
-    import difflib
-
     reason, _, path = message.partition(" - at `$")
     steps = re.findall(r"\.(\w+)", path)
     info: Any = msgspec.inspect.type_info(shape)

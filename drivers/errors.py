@@ -20,6 +20,10 @@ class SensorError(PondpowerError):
     """The device is absent or failed, and must be opened again."""
 
 
+class BrokerError(PondpowerError):
+    """The MQTT broker cannot be reached, or will not do what is asked."""
+
+
 class InputError(PondpowerError):
     """A file, label or command from the user cannot be used."""
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from brokers import wait_for
 from serial_devices import Pty
 
-from pondpower.daemon.store.live import ask_daemon
+from pondpower.daemon.control import ask_daemon
 
 PONDPOWER = Path(sys.executable).with_name("pondpower")
 LEVELS = {"grid": (26.1, -0.02), "battery": (25.8, -7.6)}

@@ -5,6 +5,9 @@ import io
 
 import numpy as np
 
+from pondpower.daemon.reports.imports import import_days
+from pondpower.drivers.files.reader import stream_recording
+
 START_S = 1_750_031_400  # ten minutes before a midnight in UTC, where files are cut into days
 STEP_S = 2
 SPELL = 600  # rows between switches
@@ -31,3 +34,7 @@ def write_config(folder, file="log.csv", more=""):
 
 def records(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def import_file(data_dir, path):
+    return import_days(data_dir, path, stream_recording(path), "net")

@@ -4,18 +4,17 @@ import json
 import re
 import tomllib
 from dataclasses import asdict
-from pathlib import Path
 
 import msgspec
 from brokers import wait_for
 from daemons import ENERGY, order
+from project import ROOT
 
 from pondpower.daemon.config import Config, parse_config
 from pondpower.daemon.mqtt.topics import Topics
 from pondpower.daemon.web.app import create_app
 from pondpower.daemon.web.token import read_token
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
 SENSOR = {"kind": "simulated", "measures": "net"}
 

@@ -1,1 +1,1 @@
-"""Arguments and wiring. Commands import what they need late, so that `--help` stays quick."""
+"""The commands: each file reads the arguments of one, calls the package that does the work, and prints."""

@@ -2,15 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
+import numpy as np
+from msgspec.structs import replace
 
+from ...drivers.files.options import NO_COLUMN, ReadOptions
+from ...drivers.files.reader import stream_recording
+from ...drivers.files.writer import Writer
 from ...drivers.reading import Measures
+from ...models.detector import Detector
+from ...models.hindsight import settle
+from ...models.modelfile import load_model, shipped_model
 from .reading_options import reading_options
-
-if TYPE_CHECKING:
-    from ...drivers.files.options import ReadOptions
 
 
 @click.command()
@@ -24,23 +29,13 @@ if TYPE_CHECKING:
 @click.option("--hindsight", is_flag=True, help="Also use the readings that came after each one. It needs no model.")
 @reading_options
 def classify(
-    file: Path, model_path: Path | None, measures: Measures | None, hindsight: bool, reading: "ReadOptions"
+    file: Path, model_path: Path | None, measures: Measures | None, hindsight: bool, reading: ReadOptions
 ) -> None:
     """Say battery or grid for each reading in a CSV file.
 
     Prints timestamp,state,probability in time order, as the daemon would have decided, or with --hindsight as it looks
     afterwards. The probability is that of battery.
     """
-    import numpy as np
-    from msgspec.structs import replace
-
-    from ...drivers.files.options import NO_COLUMN
-    from ...drivers.files.reader import stream_recording
-    from ...models.detector import Detector
-    from ...models.hindsight import settle
-    from ...models.modelfile import load_model, shipped_model
-    from ..tabular import Writer
-
     model = load_model(model_path) if model_path else shipped_model()
     measures = measures or model.measures[0]
     if model_path:

@@ -10,11 +10,17 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import click
+import tomlkit
+from paho.mqtt.client import Client, MQTTMessage
 
 from ...drivers.errors import PondpowerError, needs_extra
+from ..config import load_config
+from ..mqtt.forget import forget_device
+from ..mqtt.probe import logged_in
+from ..mqtt.topics import Topics
+from ..web.auth import login_url
 
 DAY_S = 86400
 HISTORY_DAYS = 4
@@ -32,11 +38,6 @@ def demo(broker: str | None, days: float | None, speed: float | None, browser: b
     Flips are printed as an MQTT subscriber gets them, and the web page starts with four days to review.
     Nothing is left behind.
     """
-    from ..config import load_config
-    from ..mqtt.forget import forget_device
-    from ..mqtt.topics import Topics
-    from ..web.auth import login_url
-
     watched = sys.stdout.isatty()
     days, speed = days or (20 if watched else 2), speed or (2880 if watched else 20000)
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -44,41 +45,42 @@ def demo(broker: str | None, days: float | None, speed: float | None, browser: b
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pondpower-demo-")), "config.toml")
         host, port = _address(broker) if broker else _start_broker(stack)
-        _wait_until_open(host, port, f"the broker at {host}:{port}", 0 if broker else START_WAIT_S)
         start_s, web_port = (time.time() - days * DAY_S) // 60 * 60, _free_port()
-
-        click.echo(f"Simulating {HISTORY_DAYS} days of history...", err=True)
-        path.write_text(_config(web_port, start_s - HISTORY_DAYS * DAY_S, HISTORY_DAYS, 0))
-        _finish(_start(stack, "cli", "run", "--config", str(path)))
-        mqtt = f"[mqtt]\nhost = {json.dumps(host)}\nport = {port}\ndiscovery = false\n"
-        path.write_text(_config(web_port, start_s, days, speed) + mqtt)
+        mqtt = {"mqtt": {"host": host, "port": port, "discovery": False}}
+        path.write_text(tomlkit.dumps(_config(web_port, start_s, days, speed) | mqtt))
         config = load_config(path)
         assert config.mqtt
+        _print_flips(stack.enter_context(logged_in(config.mqtt)), Topics.of(config).flip)
         stack.callback(forget_device, config.mqtt, Topics.of(config))
-        _print_flips(stack, config.mqtt.client(), Topics.of(config).flip)
+
+        click.echo(f"Simulating {HISTORY_DAYS} days of history...", err=True)
+        history = path.with_name("history.toml")
+        history.write_text(tomlkit.dumps(_config(web_port, start_s - HISTORY_DAYS * DAY_S, HISTORY_DAYS, 0)))
+        _finish(_start(stack, "cli", "run", "--config", str(history)))
 
         page = login_url(config)
         _start(stack, "cli", "web", "--config", str(path))
         daemon = _start(stack, "cli", "run", "--config", str(path))
-        _wait_until_open("127.0.0.1", web_port, "the web page", START_WAIT_S)
+        _wait_until_open(web_port, "the web page")
         click.echo(f"The page: {page}\nA day passes in {DAY_S / speed:.0f} s. Ctrl-C stops.\n", err=True)
         if browser and watched and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
             click.launch(page)
         _finish(daemon)
 
 
-def _config(web_port: int, start_s: float, days: float, speed: float) -> str:
-    return (
-        f'name = "demo-{os.getpid()}"\ndata_dir = "data"\n'
-        f'[sensor]\nkind = "simulated"\nmeasures = "net"\ninterval_s = 5\nstart = {start_s}\ndays = {days}\n'
-        f'speed = {speed}\n[web]\nlisten = "127.0.0.1:{web_port}"\n'
-        "[pump]\nwatts = [100, 100, 200, 200, 200, 200, 200, 200, 200, 200, 100, 100]\n"
-        "tariff = 0.08\nsystem_cost = 400\n"
-    )
+def _config(web_port: int, start_s: float, days: float, speed: float) -> dict[str, object]:
+    timing = {"interval_s": 5, "start": start_s, "days": days, "speed": speed}
+    return {
+        "name": f"demo-{os.getpid()}",
+        "data_dir": "data",
+        "sensor": {"kind": "simulated", "measures": "net", **timing},
+        "web": {"listen": f"127.0.0.1:{web_port}"},
+        "pump": {"watts": [100, 100, *[200] * 8, 100, 100], "tariff": 0.08, "system_cost": 400},
+    }
 
 
-def _print_flips(stack: ExitStack, client: Any, topic: str) -> None:
-    def show(_client: Any, _data: Any, message: Any) -> None:
+def _print_flips(client: Client, topic: str) -> None:
+    def show(_client: Client, _data: object, message: MQTTMessage) -> None:
         flip = json.loads(message.payload)
         sure = max(flip["probability"], 1 - flip["probability"])
         click.echo(
@@ -86,10 +88,8 @@ def _print_flips(stack: ExitStack, client: Any, topic: str) -> None:
             f"{flip['voltage']:6.2f} V {flip['current']:+6.2f} A  {sure:.0%} sure"
         )
 
-    client.on_connect = lambda *_: client.subscribe(topic, qos=1)
     client.on_message = show
-    client.loop_start()
-    stack.callback(client.disconnect)
+    client.subscribe(topic, qos=1)
 
 
 def _address(text: str) -> tuple[str, int]:
@@ -102,6 +102,7 @@ def _start_broker(stack: ExitStack) -> tuple[str, int]:
         import amqtt  # noqa: F401
     port = _free_port()
     _start(stack, "mqtt.embedded", str(port))
+    _wait_until_open(port, "the broker")
     return "127.0.0.1", port
 
 
@@ -131,13 +132,13 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _wait_until_open(host: str, port: int, what: str, wait_s: float) -> None:
-    deadline_s = time.monotonic() + wait_s
+def _wait_until_open(port: int, what: str) -> None:
+    deadline_s = time.monotonic() + START_WAIT_S
     while True:
         try:
-            socket.create_connection((host, port), timeout=5).close()
+            socket.create_connection(("127.0.0.1", port), timeout=5).close()
             return
-        except (OSError, UnicodeError) as error:
+        except OSError as error:
             if time.monotonic() > deadline_s:
-                raise PondpowerError(f"{what} cannot be reached: {error}") from error
+                raise PondpowerError(f"{what} did not start: {error}") from error
             time.sleep(0.1)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from ...drivers.errors import PondpowerError
+from ..config import Config, load_config
+from ..setup import checks
+from ..setup.checks import Finding
+from ..setup.wiring import check_wiring
 from .options import config_option, read_config
-
-if TYPE_CHECKING:
-    from ..config import Config
-    from .checks import Finding
 
 
 @click.command()
@@ -26,9 +25,7 @@ def doctor(config_path: Path, wiring: bool) -> None:
     That finds the sign, the zero and the pump's draw, and stores the first two labels. Stop the service first.
     """
     if wiring:
-        from .wiring import check_wiring
-
-        check_wiring(read_config(config_path, stay_root=True), config_path)
+        check_wiring(load_config(config_path), config_path)
         return
     failures = 0
     for finding in _findings(read_config(config_path), config_path):
@@ -39,9 +36,7 @@ def doctor(config_path: Path, wiring: bool) -> None:
     click.echo("Nothing failed. On a new installation, go on with --wiring.", err=True)
 
 
-def _findings(config: "Config", path: Path) -> Iterator["Finding"]:
-    from . import checks
-
+def _findings(config: Config, path: Path) -> Iterator[Finding]:
     yield checks.check_config_file(path)
     yield from checks.check_sensor(config)
     for broker in {config.mqtt, getattr(config.sensor, "broker", None)}:

@@ -4,49 +4,61 @@ import logging
 import os
 import sys
 from importlib import import_module
+from typing import NamedTuple
 
 import click
 
 from ...drivers.errors import PondpowerError
 from ..version import VERSION
 
-# Each command is the function of that name in the module named here, which is imported only when needed.
+
+class Entry(NamedTuple):
+    module: str  # holds the command, and is imported only when that runs
+    summary: str
+
+
 COMMANDS = {
-    "demo": "demo",
-    "setup": "setup",
-    "doctor": "doctor",
-    "read": "read",
-    "run": "service",
-    "status": "service",
-    "forget": "service",
-    "web": "web",
-    "login": "web",
-    "label": "labelling",
-    "review": "labelling",
-    "report": "report",
-    "retrain": "retraining",
-    "models": "retraining",
-    "rollback": "retraining",
-    "classify": "classify",
-    "train": "training",
-    "evaluate": "training",
-    "plot": "training",
-    "export": "logs",
-    "import": "logs",
-    "backup": "backups",
-    "restore": "backups",
+    "demo": Entry("demo", "Watch a simulated pond, sped up."),
+    "setup": Entry("setup", "Find the sensor and write the config."),
+    "doctor": Entry("doctor", "Check the config, sensor, broker, clock and disk."),
+    "read": Entry("read", "Print the sensor's readings."),
+    "run": Entry("run", "Run the daemon."),
+    "status": Entry("status", "Show what feeds the pump, and how the daemon is doing."),
+    "forget": Entry("forget", "Remove this device from the broker and Home Assistant."),
+    "web": Entry("web", "Serve the page, the log downloads and /metrics."),
+    "login": Entry("login", "Print the page's address and how to log in."),
+    "label": Entry("label", "Say what really fed the pump."),
+    "review": Entry("review", "Answer the questions that teach the model the most."),
+    "report": Entry("report", "Show hours, energy and money saved, by month."),
+    "retrain": Entry("retrain", "Train on your labels, and use the result if it is no worse."),
+    "models": Entry("models", "List the model in use and the ones before it."),
+    "rollback": Entry("models", "Go back to the model before the one in use."),
+    "classify": Entry("classify", "Say battery or grid for each reading in a file."),
+    "train": Entry("train", "Train a model for your site."),
+    "evaluate": Entry("evaluate", "Compare models on a labelled file."),
+    "plot": Entry("plot", "Draw a model: its boundary, a day's flips and its training."),
+    "export": Entry("export", "Print the stored flips, samples or labels."),
+    "import": Entry("import_", "Add a file of readings to the history."),
+    "backup": Entry("backup", "Save the database and models to a zip file."),
+    "restore": Entry("backup", "Put a backup in place of the stored data."),
 }
 
 
 class Commands(click.Group):
+    """Loads only the command that runs, so that the daemon never pays for pandas or Flask."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        members = vars(import_module(f".{COMMANDS[cmd_name]}", __package__)).values()
+        members = vars(import_module(f".{COMMANDS[cmd_name].module}", __package__)).values()
         return next(item for item in members if isinstance(item, click.Command) and item.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

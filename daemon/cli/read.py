@@ -7,17 +7,15 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING
 
 import click
 
 from ...drivers.errors import SensorError
 from ...drivers.reading import Reading
+from ...drivers.sampler import Sampler
+from ..control import ask_daemon
 from ..times import iso
 from .options import config_option, read_config
-
-if TYPE_CHECKING:
-    from ...drivers.sampler import Sampler
 
 ASK_EVERY_S = 0.2
 
@@ -31,9 +29,6 @@ def read(config_path: Path, count: int | None) -> None:
     Volts and amps are calibrated as in the config, and current is positive while charging. While the daemon runs,
     the readings come from it, five a second at most.
     """
-    from ...drivers.sampler import Sampler
-    from ..store.live import ask_daemon
-
     config = read_config(config_path)
     with closing(Sampler(config.sensor, quiet=True)) as sampler:
         source = daemon_readings(config.data_dir) if ask_daemon(config.data_dir) else readings(sampler)
@@ -45,7 +40,7 @@ def read(config_path: Path, count: int | None) -> None:
             click.echo(f"Bad frames dropped: {sampler.dropped}. The last: {sampler.last_drop}", err=True)
 
 
-def readings(sampler: "Sampler", stop: Event | None = None) -> Iterator[Reading]:
+def readings(sampler: Sampler, stop: Event | None = None) -> Iterator[Reading]:
     """Unlike the daemon, give up on a sensor that will not open or has gone silent."""
     while not (sampler.finished or (stop and stop.is_set())):
         arrived = sampler.read()
@@ -57,8 +52,6 @@ def readings(sampler: "Sampler", stop: Event | None = None) -> Iterator[Reading]
 
 def daemon_readings(data_dir: Path) -> Iterator[Reading]:
     """The same, from the daemon that has the sensor."""
-    from ..store.live import ask_daemon
-
     shown = None
     while status := ask_daemon(data_dir):
         if status["timestamp"] is None and not status["sensor"].startswith("waiting"):

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_args
 
 import click
+
+from ...drivers.files.options import ReadOptions
+from ...drivers.reading import Measures
 
 OPTIONS = [
     click.option("--time-column", metavar="NAME", help="A column's name or number; DATE+TIME for two; or none."),
@@ -20,13 +23,18 @@ OPTIONS = [
 ]
 
 
+measures_option = click.option(
+    "--measures",
+    type=click.Choice(get_args(Measures)),
+    help="What the file's current is, as `sensor.measures` in the config. By default it is worked out.",
+)
+
+
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options, and pass them to the command as one argument, `reading: ReadOptions`."""
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        from ...drivers.files.options import ReadOptions
-
         given = {name: value for name in ReadOptions.__struct_fields__ if (value := arguments.pop(name))}
         command(reading=ReadOptions(**given), **arguments)
 

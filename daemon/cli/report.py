@@ -1,4 +1,4 @@
-"""`report`."""
+"""`pondpower report`: hours, energy and money by month."""
 
 import json
 from dataclasses import asdict
@@ -6,6 +6,10 @@ from pathlib import Path
 
 import click
 
+from ..control import catch_up
+from ..reports import savings as store
+from ..store.database import ALWAYS_MS, open_store
+from ..times import parse_range
 from .options import config_option, read_config
 
 
@@ -19,11 +23,6 @@ def report(config_path: Path, since: str | None, until: str | None, as_json: boo
 
     It follows your corrections. Energy and money need the config's [pump] table.
     """
-    from ..store import report as store
-    from ..store.database import ALWAYS_MS, open_store
-    from ..store.live import catch_up
-    from ..times import parse_range
-
     config = read_config(config_path)
     since_s, until_s = parse_range(since, until, catch_up(config.data_dir) / 1000)
     since_ms, until_ms = round((since_s or 0) * 1000), ALWAYS_MS if until_s is None else round(until_s * 1000)

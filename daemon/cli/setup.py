@@ -6,17 +6,19 @@ import sys
 import tempfile
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ...drivers.broker import CREDENTIAL
 from ...drivers.errors import ConfigError, InputError
 from ...drivers.registry import KINDS
-from .options import DEFAULT_CONFIG, config_option
-
-if TYPE_CHECKING:
-    from .config_writer import Keys
-    from .interview import Interview
+from ..config import DEFAULT_CONFIG, load_config
+from ..control import ask_daemon
+from ..setup.checks import check_broker, try_sensor
+from ..setup.config_file import Keys, check, flatten, read_keys, render, replace_keeping_copy
+from ..setup.interview import Interview, broker_keys, say
+from .options import config_option
 
 LOCAL_CONFIG, LOCAL_DATA = Path("pondpower.toml"), "pondpower-data"
 EXAMPLE_PORT = "/dev/serial/by-id/YOUR-ADAPTER"  # marks the example config, whose values are nobody's answers
@@ -59,12 +61,6 @@ def setup(config_path: Path, settings: tuple[str, ...], no_input: bool, **option
       pondpower setup --no-input --kind ina226 --measures net \\
           --shunt-ohms 0.0015 --battery-max-v 30 --broker 192.168.1.10
     """
-    from ...drivers.broker import CREDENTIAL
-    from ..store.live import ask_daemon
-    from .checks import try_sensor
-    from .config_writer import check, render, replace_keeping_copy
-    from .interview import Interview, say
-
     path = _choose_path(config_path)
     folder = path.absolute().parent
     prompting = not no_input and has_terminal()
@@ -108,10 +104,7 @@ def _choose_path(path: Path) -> Path:
     return path
 
 
-def _earlier_keys(path: Path) -> "Keys":
-    from ..config import load_config
-    from .config_writer import read_keys
-
+def _earlier_keys(path: Path) -> Keys:
     if not path.exists():
         return {}
     try:
@@ -125,10 +118,7 @@ def _earlier_keys(path: Path) -> "Keys":
     return keys
 
 
-def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> "Keys":
-    from .config_writer import flatten
-    from .interview import broker_keys
-
+def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> Keys:
     keys = {f"sensor.{name}": options[name] for name in ("kind", "measures", "shunt_ohms", "battery_max_v")}
     keys |= {"name": options["name"], "mqtt.username": options["username"]}
     for key, path in (("sensor.port", options["port"]), ("data_dir", options["data_dir"])):
@@ -153,12 +143,8 @@ def _read_password(file: Any) -> str | None:
         raise InputError("--password-file: not UTF-8 text") from error
 
 
-def _settle_broker(interview: "Interview", folder: Path, password: str | None, prompting: bool) -> str | None:
+def _settle_broker(interview: Interview, folder: Path, password: str | None, prompting: bool) -> str | None:
     """Ask and test until the broker works or the owner moves on. Returns a password that has to be stored."""
-    from ...drivers.broker import CREDENTIAL
-    from .checks import check_broker
-    from .config_writer import check
-
     password = interview.about_broker(has_password=password is not None) or password
     while True:
         if password is not None and "mqtt.username" not in interview.keys:

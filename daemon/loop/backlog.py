@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ..labelling.truth import Told
 from ..store.blocks import Samples
 from ..store.clock import Correction
 from ..store.drafts import Chapter
 from ..store.flips import Flip
-from .truth import Told
 
 MAX_WEIGHT = 200_000  # about 8 MB: a day of samples at one a second, or 4,000 flips
 BATCH_WEIGHT = 50

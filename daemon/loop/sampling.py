@@ -10,20 +10,20 @@ from ...drivers.reading import MILLI, Reading, State
 from ...drivers.sampler import Sampler
 from ...models.modelfile import Model
 from ..config import Config
+from ..labelling.truth import TruthTeller, read_truth
+from ..learning.registry import mismatch
 from ..store import flips
 from ..store.blocks import Samples
 from ..store.clock import Correction
 from ..store.drafts import Chapter
 from ..store.flips import Flip
-from ..store.shelf import mismatch
 from ..times import iso
 from .alerts import Alerts
 from .backlog import MAX_WEIGHT, Batch
-from .recorder import Errand, Recorder
+from .publisher import READING_KEYS, Voice
 from .tracker import Tracker
-from .truth import TruthTeller, read_truth
-from .voice import READING_KEYS, Voice
 from .wallclock import WallClock
+from .writer import Errand, Recorder
 
 log = logging.getLogger(__name__)
 

@@ -6,18 +6,19 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from .. import control
 from ..config import Config
+from ..learning import registry
 from ..mqtt.discovery import discovery
 from ..mqtt.link import Link
 from ..mqtt.topics import Topics
-from ..store import live, shelf
 from ..store.database import make_data_dir
 from ..version import VERSION
 from . import systemd
-from .orders import Orders
-from .recorder import FAREWELL_S, Recorder
+from .command_handler import Orders
+from .publisher import Voice
 from .sampling import Loop
-from .voice import Voice
+from .writer import FAREWELL_S, Recorder
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Service:
         self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
         self._recorder = Recorder(config, self._link, self._catch_up)
         self._loop: Loop | None = None
-        self._shelf_change = shelf.last_change(config.data_dir)
+        self._shelf_change = registry.last_change(config.data_dir)
         self._listening, self._reachable = threading.Lock(), False
 
     def run(self) -> None:
@@ -39,8 +40,8 @@ class Service:
         systemd.log_to_journal()
         make_data_dir(data_dir)
         with ExitStack() as stack:
-            stack.enter_context(live.sole_use(data_dir, f"another pondpower is already running on {data_dir}"))
-            model, problem = shelf.in_use(data_dir)
+            stack.enter_context(control.sole_use(data_dir, f"another pondpower is already running on {data_dir}"))
+            model, problem = registry.in_use(data_dir)
             loop = Loop(config, model, self._recorder, Voice(self._link))
             loop.use(model, problem)
             self._loop = loop
@@ -68,7 +69,7 @@ class Service:
         """A read-only disk takes no socket, so this is tried again at each survey."""
         with suppress(OSError), self._listening:
             if not self._reachable:
-                live.answer_questions(self._config.data_dir, loop.status, lambda: self._flush(loop))
+                control.answer_questions(self._config.data_dir, loop.status, lambda: self._flush(loop))
                 self._reachable = True
 
     def _flush(self, loop: Loop) -> None:
@@ -79,15 +80,15 @@ class Service:
             done.set()
 
         if loop.after_flush(errand):
-            done.wait(live.WAIT_S / 2)
+            done.wait(control.WAIT_S / 2)
 
     def _catch_up(self) -> None:
         """On the recorder's thread: take up a new model, and pass on what the store says."""
         if loop := self._loop:
-            change = shelf.last_change(self._config.data_dir)
+            change = registry.last_change(self._config.data_dir)
             if change != self._shelf_change or loop.model_problem:
                 self._shelf_change = change
-                loop.use(*shelf.in_use(self._config.data_dir))
+                loop.use(*registry.in_use(self._config.data_dir))
             loop.check()
             self._listen(loop)
 

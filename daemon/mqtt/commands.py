@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...drivers.errors import InputError
-from ..verdict import Verdict
+from ..labelling.verdict import Verdict
 
 MAX_COMMAND_BYTES = 2048
 

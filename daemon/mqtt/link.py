@@ -1,7 +1,5 @@
 """The connection to the broker. No call here waits for the network."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -12,14 +10,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
 
 from ...drivers.broker import BrokerSettings
+from ...drivers.broker_client import make_client
 from .topics import OFFLINE, ONLINE, Topics
-
-if TYPE_CHECKING:
-    from paho.mqtt.client import Client, MQTTMessage
-    from paho.mqtt.reasoncodes import ReasonCode
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +43,12 @@ class Link:
         self.on_ack: Callable[[int], object] = lambda _: None
         self.health = "connecting"
         self.back_s: float | None = None  # when the broker came back, if it has ever been away
-        self._address = "{}:{}".format(*settings.address)
+        self._address = settings.place
         self._kept = {topics.availability: ONLINE}
         self._lock = threading.Lock()
         self._complaint: str | None = None
         # One id for the life of the process: a reconnect then ends the dead connection, and its will, first.
-        self._client = client = settings.client(f"pondpower-{os.urandom(6).hex()}")
+        self._client = client = make_client(settings, f"pondpower-{os.urandom(6).hex()}")
         client.will_set(topics.availability, OFFLINE, qos=1, retain=True)
         client.on_socket_open = _send_at_once
         client.on_connect = self._on_connect

@@ -4,10 +4,10 @@ import numpy as np
 
 from ...drivers.reading import MILLI
 from ..config import Pump
+from ..reports.savings import report
 from ..times import iso
 from .blocks import Samples
 from .database import Database, read_note, write_note
-from .report import report
 from .samples import extent
 
 BATTERY, CYCLE = "battery_kwh", "pump_cycle"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...drivers.errors import ConfigError, StoreError
-from .live import is_held
+from ..control import is_held
 
 Database = sqlite3.Connection
 

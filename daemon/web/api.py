@@ -5,10 +5,10 @@ from itertools import chain
 from flask import Blueprint, Response, jsonify, request
 
 from ...drivers.errors import InputError
-from ..store import exports
-from ..store.live import ask_daemon
-from ..store.status import status as read_status
-from ..tabular import Format
+from ...drivers.files.writer import Format
+from ..control import ask_daemon
+from ..reports import exports
+from ..reports.status import status as read_status
 from ..times import parse_range
 from .context import config
 from .metrics import exposition

@@ -9,9 +9,9 @@ from flask import current_app, request
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI
 from ..config import Config
+from ..control import ask_daemon
 from ..store import samples
 from ..store.database import ALWAYS_MS, Database, open_store
-from ..store.live import ask_daemon
 from ..times import parse_time
 
 STALE_S = 60  # how far a page may trail the daemon; to catch up costs the SD card a write

@@ -1,6 +1,7 @@
 """Turns a chart's figures into SVG paths and axis marks. The template stretches them to any screen."""
 
 import math
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import count, pairwise
@@ -8,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.files.zones import CLOCKS_CHANGE_EVERY_S, DAY_S, utc_offsets_s
 from ...drivers.reading import MILLI
+from ..reports.charts import Chart, Floats, Shading
 from ..store.blocks import Ints
-from ..store.charts import Chart, Floats, Shading
 
 SIZE = 2000  # paths are whole numbers on a square of this side
 MAX_TIME_MARKS = 5  # what fits on a phone
 MAX_VALUE_STEPS = 4
 TIME_STEPS_S = (10, 30, 60, 120, 300, 900, 1800, *(3600 * hours for hours in (1, 2, 3, 6, 12, 24, 48, 168, 336)))
 MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 360)
+DAY_S = 86400
+CLOCKS_CHANGE_EVERY_S = 900  # every zone changes its clocks on a quarter of an hour
 MONDAY = datetime(2001, 1, 1)
 
 Mark = tuple[float, str]  # percent along the axis, and its text
@@ -71,7 +73,7 @@ def offsets(chart: Chart) -> list[list[int]]:
     """Pairs of a time and the UTC offset from then on, so that a browser anywhere can show the Pi's local time."""
     first, last = (time_ms // MILLI // CLOCKS_CHANGE_EVERY_S for time_ms in (chart.since_ms, chart.until_ms))
     times_s = np.arange(first, last + 1, (last - first) // SIZE + 1) * CLOCKS_CHANGE_EVERY_S
-    offsets_s = utc_offsets_s(times_s, None)
+    offsets_s = np.array([time.localtime(time_s).tm_gmtoff for time_s in times_s.tolist()])
     changes = np.append(True, np.diff(offsets_s) != 0)
     pairs: list[list[int]] = (np.column_stack([times_s, offsets_s])[changes] * MILLI).tolist()
     return pairs

@@ -4,7 +4,8 @@ from flask import Blueprint, render_template, request
 
 from ...drivers.errors import InputError
 from ...drivers.reading import MILLI
-from ..store import charts, flips, labels
+from ..reports import charts
+from ..store import flips, labels
 from ..store.samples import HOUR_MS
 from .context import latest_ms, store, time_ms
 from .labelling import receipt

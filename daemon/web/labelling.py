@@ -9,10 +9,11 @@ from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ..store import answers, labels, questions, samples
+from ..control import catch_up
+from ..labelling import answers, questions
+from ..store import labels, samples
 from ..store.database import ALWAYS_MS, Database
 from ..store.labels import Label
-from ..store.live import catch_up
 from .context import config, store, time_ms, whole_number
 
 routes = Blueprint("labels", __name__, url_prefix="/labels")

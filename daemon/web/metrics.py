@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ...drivers.reading import State
+from ..control import Status
 from ..mqtt.discovery import PROBLEMS
-from ..store.live import Status
 
 
 def exposition(status: Status) -> str:

@@ -6,9 +6,9 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
-from ..launch import Retrainer
-from ..store import shelf
-from ..store.live import catch_up
+from ..control import catch_up
+from ..learning import registry
+from ..learning.retrainer import Retrainer
 from .context import config
 
 routes = Blueprint("model", __name__, url_prefix="/model")
@@ -28,9 +28,9 @@ class Retraining:
 @routes.get("")
 def page() -> str:
     data_dir, retraining = config().data_dir, _retraining()
-    running = retraining.retrainer.running or shelf.busy(data_dir)  # first, so that what follows is no older
-    model, problem = shelf.in_use(data_dir)
-    history = shelf.history(data_dir)
+    running = retraining.retrainer.running or registry.busy(data_dir)  # first, so that what follows is no older
+    model, problem = registry.in_use(data_dir)
+    history = registry.history(data_dir)
     news = None
     if not running:
         news, retraining.news = retraining.news, None
@@ -47,9 +47,9 @@ def retrain() -> ResponseReturnValue:
 def rollback() -> ResponseReturnValue:
     """The form counts the models that it saw, so that a double tap goes back only once."""
     data_dir, retraining = config().data_dir, _retraining()
-    if request.form.get("seen", type=int) not in (None, len(shelf.history(data_dir).promoted)):
+    if request.form.get("seen", type=int) not in (None, len(registry.history(data_dir).promoted)):
         raise InputError("the model has changed since that page was shown")
-    retraining.news = True, shelf.roll_back(data_dir)
+    retraining.news = True, registry.roll_back(data_dir)
     catch_up(data_dir)
     return redirect(url_for(".page"), 303)
 

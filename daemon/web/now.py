@@ -8,8 +8,8 @@ from flask import Blueprint, render_template
 from ...drivers.errors import StoreError
 from ...drivers.reading import MILLI
 from ..mqtt.discovery import PROBLEMS
-from ..store import charts
-from ..store.status import status
+from ..reports import charts
+from ..reports.status import status
 from .context import config, latest_ms, store
 from .history import SPANS_MS
 from .labelling import receipt

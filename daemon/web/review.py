@@ -2,7 +2,9 @@
 
 from flask import Blueprint, render_template, request
 
-from ..store import charts, flips, labels, questions, review
+from ..labelling import questions, review
+from ..reports import charts
+from ..store import flips, labels
 from ..store.database import Database
 from ..store.samples import HOUR_MS
 from .context import config, store, whole_number

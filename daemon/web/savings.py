@@ -5,7 +5,7 @@ from datetime import date
 from flask import Blueprint, render_template
 
 from ...drivers.reading import MILLI
-from ..store.report import report
+from ..reports.savings import report
 from .context import config, latest_ms, store
 
 routes = Blueprint("savings", __name__)

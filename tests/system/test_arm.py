@@ -21,11 +21,12 @@ pytestmark = pytest.mark.skipif(
 
 # Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
 SUITES = {
-    "store": ("test_store*.py", ""),
-    "model file": ("test_model_file.py", ""),
-    "network": ("test_model_network.py", ""),
-    "scores": ("test_model_evaluation.py", ""),
-    "detector": ("test_model_detector.py", "restart_changes or clock_jumps or any_valid or later_reading or memory"),
+    "store": ("daemon/store/test_*.py", ""),
+    "labels": ("daemon/labelling/test_answers.py", ""),
+    "model file": ("models/test_model_file.py", ""),
+    "network": ("models/test_network.py", ""),
+    "scores": ("models/test_evaluation.py", ""),
+    "detector": ("models/test_detector.py", "restart_changes or clock_jumps or any_valid or later_reading or memory"),
 }
 
 

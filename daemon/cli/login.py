@@ -1,0 +1,28 @@
+"""`pondpower login`: the way into the page."""
+
+from pathlib import Path
+
+import click
+
+from ..web.auth import login_url
+from ..web.token import read_token, replace_token
+from .options import config_option, read_config
+
+
+@click.command()
+@config_option
+@click.option("--new", is_flag=True, help="Replace the token first, which logs every browser and script out.")
+@click.option("--token", "only_token", is_flag=True, help="Print nothing but the token, for scripts.")
+def login(config_path: Path, new: bool, only_token: bool) -> None:
+    """Print the page's address and how to log in."""
+    config = read_config(config_path)
+    if new:
+        replace_token(config.data_dir)
+    token = read_token(config.data_dir)
+    if only_token:
+        click.echo(token)
+        return
+    click.echo(f"Page   {config.web.page_url()}\nToken  {token}\nLink   {login_url(config)}")
+    click.echo("The link logs a browser in, and works for an hour.", err=True)
+    if config.web.listen.startswith(("127.", "localhost:", "[::1]")) and not config.web.url:
+        click.echo('Only this machine can reach it. For phones, set listen = "0.0.0.0:8080" under [web].', err=True)

@@ -1,0 +1,53 @@
+"""`pondpower review`: the review queue, at a terminal."""
+
+from pathlib import Path
+
+import click
+
+from ...drivers.errors import InputError
+from ...drivers.reading import MILLI
+from ..labelling import questions
+from ..labelling.review import Question, queue
+from ..store.database import Database
+from ..store.labels import Label
+from ..times import spoken
+from .label import _store
+from .options import config_option
+
+ORIGIN = "cli"
+
+
+@click.command()
+@click.option("--list", "only_list", is_flag=True, help="Show the questions, and ask nothing.")
+@click.option("--count", default=10, type=click.IntRange(1, 300), help="How many at most.")
+@config_option
+def review(only_list: bool, count: int, config_path: Path) -> None:
+    """Answer the questions that teach the model the most."""
+    with _store(config_path) as (db, now_ms, data_dir):
+        if not queue(db, data_dir, 1):
+            click.echo("Nothing to review", err=True)
+        elif only_list:
+            for item in queue(db, data_dir, count):
+                click.echo(f"{item.kind:<7}{item.id:<15}{spoken(item.at_ms / MILLI)}  {item.state.word:<8}{item.why}")
+        else:
+            for _ in range(count):
+                waiting = queue(db, data_dir, 1)
+                try:
+                    if not waiting or not (given := _ask(db, waiting[0], now_ms)):
+                        break
+                    click.echo(given.receipt())
+                except InputError as error:
+                    click.echo(error, err=True)
+
+
+def _ask(db: Database, question: Question, now_ms: int) -> Label | None:
+    text, choices = questions.wording(db, question)
+    click.echo(f"\n{text}\n({question.why})", err=True)
+    for number, words in enumerate(choices.values(), 1):
+        click.echo(f"  {number}  {words}", err=True)
+    number = click.prompt("Answer, or 0 to stop", type=click.IntRange(0, len(choices)), err=True)
+    if not number:
+        return None
+    choice = list(choices)[number - 1]
+    when = click.prompt("When", err=True) if choice == "moved" else None
+    return questions.answer(db, ORIGIN, question.kind, question.id, choice, now_ms, when)

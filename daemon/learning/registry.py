@@ -1,0 +1,142 @@
+"""The models in `data_dir`: which one is in use, the ones before it, and how the last retrain ended.
+
+They are files, so that they outlive a damaged database.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ...drivers.durable import write_durably
+from ...drivers.errors import InputError, ModelError
+from ...drivers.reading import Measures
+from ...models.modelfile import Model, load_model, save_model, shipped_model
+from ..control import is_held, sole_use
+from ..store.database import make_data_dir
+
+FOLDER = "models"
+HISTORY = "history.json"
+
+
+class Scores(Struct):
+    wrong_minutes: float
+    false_flips: int
+    missed: int
+
+
+class Outcome(Struct):
+    """A retrain's end. The scores are over `tested_hours` of labels that neither model had trained on."""
+
+    time_s: float
+    promoted: bool
+    reason: str
+    last_label: int = 0
+    tested_hours: float = 0
+    current: Scores | None = None
+    candidate: Scores | None = None
+    disputed: list[int] = []  # labels that a model trained on them still disbelieves
+    started_from: str = ""  # the id of the pretrained weights, which an upgrade may change
+
+
+class Entry(Struct):
+    id: Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
+    time_s: float
+    reason: str
+    trained_ms: list[tuple[int, int]] = []  # the labelled times that it learned from
+
+
+class History(Struct):
+    format: Literal[1] = 1
+    promoted: list[Entry] = []  # the last is in use; with none, the shipped model is
+    rolled_back: list[Entry] = []
+    outcome: Outcome | None = None
+
+
+def history(data_dir: Path) -> History:
+    path = data_dir / FOLDER / HISTORY
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=History)
+    except FileNotFoundError:
+        return History()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise ModelError(f"{path} cannot be read ({error}). Restore a backup, or remove it and retrain") from error
+
+
+def last_change(data_dir: Path) -> int:
+    """A number that changes with the history."""
+    try:
+        found = (data_dir / FOLDER / HISTORY).stat()
+    except OSError:
+        return 0
+    return found.st_mtime_ns + found.st_ino
+
+
+def model_path(data_dir: Path, model_id: str) -> Path:
+    return data_dir / FOLDER / f"{model_id}.model"
+
+
+def load(data_dir: Path, entry: Entry | None) -> Model:
+    return load_model(model_path(data_dir, entry.id)) if entry else shipped_model()
+
+
+def in_use(data_dir: Path) -> tuple[Model, str | None]:
+    """The newest model that loads, and what was wrong with any newer one."""
+    problem = None
+    try:
+        entries = history(data_dir).promoted
+    except ModelError as error:
+        entries, problem = [], str(error)
+    for entry in reversed(entries):
+        try:
+            return load(data_dir, entry), problem
+        except (ModelError, OSError) as error:
+            problem = problem or f"{error}. An earlier model is in use"
+    return shipped_model(), problem
+
+
+def mismatch(model: Model, measures: Measures) -> str | None:
+    """What to tell the owner if the model in use does not serve the sensor."""
+    if model.serves(measures):
+        return None
+    if model.id == shipped_model().id:
+        return "this kind of sensor needs a model of its own: label some hours on each source, then retrain"
+    return (
+        f"model {model.id} is for a `{model.measures[0]}` sensor, not `{measures}`. "
+        "Correct `sensor.measures`, or run `pondpower rollback`"
+    )
+
+
+@contextmanager
+def changing(data_dir: Path) -> Iterator[History]:
+    """Hold the shelf, and save the history if the block ends well."""
+    make_data_dir(data_dir)
+    (data_dir / FOLDER).mkdir(exist_ok=True)
+    with sole_use(data_dir / FOLDER, "a retrain is running. Try again when it has finished"):
+        found = history(data_dir)
+        yield found
+        write_durably(data_dir / FOLDER / HISTORY, msgspec.json.format(msgspec.json.encode(found)))
+
+
+def busy(data_dir: Path) -> bool:
+    return is_held(data_dir / FOLDER)
+
+
+def promote(data_dir: Path, held: History, model: Model, reason: str, trained_ms: list[tuple[int, int]]) -> None:
+    """Inside `changing`. The file is whole on disk before the history names it."""
+    save_model(model, model_path(data_dir, model.id))
+    held.promoted.append(Entry(model.id, time.time(), reason, trained_ms))
+
+
+def roll_back(data_dir: Path) -> str:
+    """Go back to the model before the one in use. Returns what to tell the owner."""
+    with changing(data_dir) as held:
+        if not held.promoted:
+            raise InputError("the shipped model is in use, and there is none before it")
+        held.rolled_back.append(held.promoted.pop())
+    now = f"model {held.promoted[-1].id}" if held.promoted else "the shipped model"
+    return f"Rolled back from model {held.rolled_back[-1].id} to {now}"

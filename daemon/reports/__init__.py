@@ -1,0 +1,1 @@
+"""What people take out of the store, and the files that they add to it."""

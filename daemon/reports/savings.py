@@ -1,0 +1,104 @@
+"""Hours, energy and money by source, following the owner's corrections."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+
+from ...drivers.reading import MILLI, State
+from ..config import Pump
+from ..store import samples, timeline
+from ..store.database import ALWAYS_MS, Database
+
+MIN_FORECAST_HOURS = 24
+MAX_FORECAST_YEARS = 100
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Energy is the pump's watts times hours: the battery's current misses sun that goes straight to the pump."""
+
+    month: date | None  # None for a total
+    battery_hours: float
+    grid_hours: float
+    unknown_hours: float
+    battery_kwh: float | None  # None without `pump.watts`
+    grid_kwh: float | None
+    saved: float | None  # None without `pump.tariff` too
+
+
+@dataclass(frozen=True)
+class Report:
+    months: list[Usage]
+    total: Usage
+    break_even: date | None  # over the whole record only, and None if it is out of sight
+
+
+def report(db: Database, pump: Pump, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> Report:
+    first_ms, last_ms = samples.extent(db) or (0, 0)
+    start_ms, end_ms = max(since_ms, first_ms), min(until_ms, last_ms)
+    months = []
+    if start_ms < end_ms:
+        starts = [_day(start_ms).replace(day=1)]
+        while _ms(following := _next_month(starts[-1])) < end_ms:
+            starts.append(following)
+        bounds_ms = [start_ms, *map(_ms, starts[1:]), end_ms]
+        states = timeline.corrected(db, start_ms, end_ms)
+        battery, grid = ((states.seconds(state, bounds_ms) / 3600).tolist() for state in (State.BATTERY, State.GRID))
+        hours = [(end - start) / MILLI / 3600 for start, end in pairwise(bounds_ms)]
+        months = [_usage(pump, *row) for row in zip(starts, battery, grid, hours, strict=True)]
+
+    def total(key: str) -> float:
+        return float(sum(getattr(month, key) or 0 for month in months))
+
+    kwh = (total("battery_kwh"), total("grid_kwh")) if pump.watts else (None, None)
+    saved = total("saved") if pump.watts and pump.tariff else None
+    overall = Usage(None, total("battery_hours"), total("grid_hours"), total("unknown_hours"), kwh[0], kwh[1], saved)
+    whole = (start_ms, end_ms) == (first_ms, last_ms)
+    return Report(months, overall, _break_even(pump, months, overall, first_ms, last_ms) if whole else None)
+
+
+def _usage(pump: Pump, month: date, battery_hours: float, grid_hours: float, hours: float) -> Usage:
+    watts = pump.watts_in(month.month)
+    battery_kwh, grid_kwh = (None if watts is None else watts * used / 1000 for used in (battery_hours, grid_hours))
+    saved = battery_kwh * pump.tariff if battery_kwh is not None and pump.tariff else None
+    unknown_hours = max(hours - battery_hours - grid_hours, 0)
+    return Usage(month, battery_hours, grid_hours, unknown_hours, battery_kwh, grid_kwh, saved)
+
+
+def _break_even(pump: Pump, months: list[Usage], total: Usage, first_ms: int, last_ms: int) -> date | None:
+    """Walk through the months recorded, then through later ones at the battery share seen in that season."""
+    if not (pump.system_cost and pump.tariff and total.saved and _known(total) >= MIN_FORECAST_HOURS):
+        return None
+    shares = {}
+    for number in range(1, 13):
+        same = [usage for usage in months if usage.month and usage.month.month == number]
+        seen = same if sum(map(_known, same)) >= 7 * 24 else [total]
+        shares[number] = sum(usage.battery_hours for usage in seen) / sum(map(_known, seen))
+    owed, start = pump.system_cost, datetime.fromtimestamp(first_ms / MILLI)
+    for index in range(len(months) + 12 * MAX_FORECAST_YEARS):
+        end = datetime.combine(_next_month(start.date()), datetime.min.time())
+        if index < len(months):
+            end, saved = min(end, datetime.fromtimestamp(last_ms / MILLI)), months[index].saved or 0
+        else:
+            kwh = (pump.watts_in(start.month) or 0) / 1000 * ((end - start) / timedelta(hours=1))
+            saved = kwh * shares[start.month] * pump.tariff
+        if saved >= owed:
+            return (start + (end - start) * owed / saved).date()
+        owed, start = owed - saved, end
+    return None
+
+
+def _known(usage: Usage) -> float:
+    return usage.battery_hours + usage.grid_hours
+
+
+def _next_month(day: date) -> date:
+    return date(day.year + day.month // 12, day.month % 12 + 1, 1)
+
+
+def _day(time_ms: int) -> date:
+    return date.fromtimestamp(time_ms / MILLI)
+
+
+def _ms(day: date) -> int:
+    return round(datetime(day.year, day.month, day.day).timestamp() * MILLI)

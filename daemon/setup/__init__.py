@@ -1,0 +1,1 @@
+"""From a plugged-in sensor to a config that works."""

@@ -1,0 +1,155 @@
+"""Adding a file to the history."""
+
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from pond_logs import SPELL, START_S, STEP_S, import_file, records, write_config, write_log
+
+from pondpower.daemon.config import Pump
+from pondpower.daemon.control import ask_daemon, sole_use
+from pondpower.daemon.reports import imports
+from pondpower.daemon.reports.exports import export
+from pondpower.daemon.reports.imports import Imported
+from pondpower.daemon.reports.savings import report
+from pondpower.daemon.store import flips, labels, samples, thinning
+from pondpower.daemon.store.database import FILE_NAME, open_store
+from pondpower.daemon.store.timeline import labelled
+from pondpower.drivers.errors import InputError, PondpowerError, StoreError
+from pondpower.drivers.reading import State
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def load(data_dir, tmp_path):
+    return lambda *log, **how: import_file(data_dir, write_log(tmp_path / "log.csv", *log, **how))
+
+
+def dump(data_dir):
+    with open_store(data_dir) as db:
+        return list(db.iterdump())
+
+
+def at_ms(row):
+    return (START_S + row * STEP_S) * 1000
+
+
+def test_history_flips_report_and_labels_cover_the_file(load, data_dir):
+    assert load() == Imported(added=3000, labelled=3000, flips=4, label_id=1)
+    assert [path.name for path in data_dir.iterdir()] == [FILE_NAME]
+    with open_store(data_dir) as db:
+        assert [flip.state for flip in flips.between(db)] == [1, 0, 1, 0]
+        assert flips.count_unsent(db) == 0
+        assert labels.get(db, 1).origin == "import"
+        ends_ms = [*map(at_ms, range(SPELL, 3000, SPELL)), at_ms(2999) + 1]
+        assert labelled(db).stretches() == [(at_ms(k * SPELL), end_ms, k % 2) for k, end_ms in enumerate(ends_ms)]
+        total = report(db, Pump()).total
+        assert (total.battery_hours, total.unknown_hours) == pytest.approx((2 * SPELL * STEP_S / 3600, 0))
+
+
+def test_a_label_does_not_reach_across_a_gap(load, data_dir):
+    load([*range(100), *range(200, 250)])
+    with open_store(data_dir) as db:
+        assert labelled(db).stretches() == [(at_ms(0), at_ms(99) + 1, 0), (at_ms(200), at_ms(249) + 1, 0)]
+
+
+def test_a_second_import_adds_nothing_even_of_an_export(load, data_dir, tmp_path):
+    load()
+    before = dump(data_dir)
+    (tmp_path / "out.csv").write_bytes(b"".join(export(data_dir, "samples")))
+    assert load() == import_file(data_dir, tmp_path / "out.csv") == Imported(already_stored=3000)
+    assert dump(data_dir) == before
+
+
+def test_thinned_samples_do_not_come_back(load, data_dir, monkeypatch):
+    load()
+    monkeypatch.setattr(thinning, "SPARED_BLOCKS", 0)
+    with open_store(data_dir) as db:
+        assert thinning.thin(db, 0)
+        assert len(samples.read(db, 0, at_ms(3000))) < 3000
+    assert load().added == 0
+
+
+def test_an_overlapping_file_only_fills_the_gaps(load, data_dir, tmp_path):
+    load([*range(400), *range(500, 1000)])
+    assert load() == Imported(added=2100, already_stored=900, labelled=2100, flips=3, label_id=2)
+    rows = records(b"".join(export(data_dir, "samples")).decode())
+    assert [float(row["unix_time"]) * 1000 for row in rows] == list(map(at_ms, range(3000)))
+    import_file(tmp_path / "at-once", tmp_path / "log.csv")
+    sums = "SELECT width_ms, start_ms, count, min_mv, max_ma, sum_mv, sum_ma FROM summaries"
+    with open_store(data_dir) as db, open_store(tmp_path / "at-once") as other:
+        assert db.execute(sums).fetchall() == other.execute(sums).fetchall()
+
+
+def test_states_filled_in_later_become_labels_but_the_owners_stand(load, data_dir):
+    assert load(labelled=False).label_id is None
+    with open_store(data_dir) as db:
+        labels.append(db, "web", "stretch", [(at_ms(0), at_ms(10), State.BATTERY)])
+    assert load() == Imported(already_stored=3000, labelled=2990, overruled=10, label_id=2)
+    assert load() == Imported(already_stored=3000, overruled=10)
+    with open_store(data_dir) as db:
+        labels.undo(db, "cli", 2)
+        assert labelled(db).stretches() == [(at_ms(0), at_ms(10), State.BATTERY)]
+
+
+@pytest.mark.parametrize(
+    ("last_row", "message"),
+    [(f"{START_S},x,1,", "row 3002"), ("4000000000,26,1,", "in the future"), ("5,26,1,", "not real dates")],
+)
+def test_a_bad_file_changes_nothing(load, data_dir, tmp_path, monkeypatch, last_row, message):
+    monkeypatch.setattr(imports, "clock_is_set", lambda: True)
+    load(range(10))
+    before, log = dump(data_dir), write_log(tmp_path / "bad.csv")
+    log.write_text(log.read_text() + last_row)
+    with pytest.raises(InputError, match=message):
+        import_file(data_dir, log)
+    assert dump(data_dir) == before
+
+
+def test_a_disk_that_fills_at_the_last_step_changes_nothing(load, data_dir, monkeypatch):
+    def full(*_, **__):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    load(range(10))
+    before = dump(data_dir)
+    monkeypatch.setattr(labels, "append", full)
+    with pytest.raises(StoreError, match="disk is full"):
+        load()
+    assert dump(data_dir) == before
+
+
+def test_one_import_at_a_time_and_a_crash_leaves_nothing_behind(load, data_dir):
+    folder = data_dir / ".import"
+    (folder / "files").mkdir(parents=True)
+    (folder / "files" / FILE_NAME).write_text("half written")
+    with sole_use(folder, ""), pytest.raises(PondpowerError, match="another import is running"):
+        load()
+    assert load().added == 3000 and not folder.exists()
+
+
+def test_a_running_daemon_loses_nothing_and_is_flushed_for_an_export(pondpower, data_dir, tmp_path):
+    write_log(tmp_path / "log.csv", range(5000, 9000))
+    config = ["--config", write_config(tmp_path, more="speed = 8")]
+    with subprocess.Popen([Path(sys.executable).with_name("pondpower"), "run", *config]) as daemon:
+        try:
+            while not (ask_daemon(data_dir) or {}).get("samples"):
+                assert daemon.poll() is None
+                time.sleep(0.05)
+            done = pondpower("import", write_log(tmp_path / "old.csv"), *config)
+            status = ask_daemon(data_dir)
+            rows = records(pondpower("export", "samples", *config).stdout)
+        finally:
+            daemon.terminate()
+    assert "Added 3,000 readings and 4 flips" in done.stderr
+    live = len(rows) - 3000
+    assert live >= status["samples"]
+    assert [float(row["unix_time"]) * 1000 for row in rows] == list(
+        map(at_ms, [*range(3000), *range(5000, 5000 + live)])
+    )

@@ -1,0 +1,43 @@
+"""What earlier releases stored must open whole. Never change these fixtures: add new ones beside them."""
+
+import shutil
+
+import numpy as np
+from project import FIXTURES
+
+from pondpower.daemon import backup
+from pondpower.daemon.learning import registry
+from pondpower.daemon.store import flips, labels, samples, timeline
+from pondpower.daemon.store.database import ALWAYS_MS, open_store
+
+START_MS = 1_780_272_000_000
+
+
+def check_format_1(data_dir, count):
+    rows = np.arange(count)
+    on = rows // 90 % 2
+    with open_store(data_dir) as db:
+        stored = samples.read(db, 0, ALWAYS_MS)
+        assert np.array_equal(
+            stored.table[:3], [START_MS + 10_000 * rows.astype(np.int64), 26_000 - 300 * on, rows % 3 * 10 - 7500 * on]
+        )
+        found = [(flip.id - 1798946848282, flip.time_ms - START_MS, flip.state) for flip in flips.between(db)]
+        assert found == [(number, number * 900_000, number % 2) for number in (1, 2, 3, 4)]
+        said = [(label.kind, label.standing, label.note) for label in labels.after(db, 0, 9)]
+        assert said == [("right", True, '=kept, as "text"'), ("stretch", False, ""), ("undo", False, "")]
+        assert timeline.labelled(db).at([START_MS, START_MS + 3_000_000, START_MS + 4_000_000]).tolist() == [-1, 1, 0]
+    assert registry.history(data_dir).outcome.last_label == 3
+
+
+def test_a_format_1_folder_left_by_a_power_cut(tmp_path):
+    data_dir = shutil.copytree(FIXTURES / "store-1", tmp_path / "data")
+    [entry] = registry.history(data_dir).promoted
+    shutil.copy(FIXTURES / "format-1.model", registry.model_path(data_dir, entry.id))
+    check_format_1(data_dir, 456)
+    assert registry.in_use(data_dir)[1] is None
+
+
+def test_a_format_1_backup(tmp_path):
+    with (FIXTURES / "backup-1.zip").open("rb") as file:
+        backup.restore_backup(tmp_path, file)
+    check_format_1(tmp_path, 450)
