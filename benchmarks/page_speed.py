@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
 from pondpower.daemon.store import flips, labels, samples
 from pondpower.daemon.store.blocks import Samples
-from pondpower.daemon.store.database import open_store, transaction
+from pondpower.daemon.store.database import transaction
 from pondpower.daemon.web.app import create_app
 from pondpower.daemon.web.token import read_token
 from pondpower.drivers.reading import State
@@ -23,7 +24,6 @@ from pondpower.drivers.simulator.plant import POND, START_S
 from pondpower.drivers.simulator.readings import simulate_days
 
 DAY_MS = 86_400_000
-HOUR_MS = 3_600_000
 SIMULATED_DAYS = 14
 ANSWER_EVERY = 5
 REPEATS = 9
@@ -67,20 +67,20 @@ def build_store(folder, days, end_s=START_S):
         for number in range(-days, 0):
             day = Samples.join([pattern[number % SIMULATED_DAYS]])
             day.time_ms[:] += round(end_s * 1000) + number * DAY_MS
-            _add_flips(db, samples.add(db, day, 1, 5000))
+            _add_flips(db, samples.add(db, day, 1, 5))
     return folder / "config.toml"
 
 
 def _add_flips(db, day):
     for row in np.flatnonzero(np.diff(day.detected)) + 1:
-        time_ms, volts, amps, state, percent = day.table[:, row].tolist()
+        time_s, volts, amps, state, probability = (day.table[:, row] / [1000, 1000, 1000, 1, 100]).tolist()
         before = (day.table[1:3, max(row - flips.LOOK_BACK, 0)] / 1000).tolist()
         number = flips.highest_id(db) + 1
-        reading = volts / 1000, amps / 1000, percent / 100
-        flips.add(db, [flips.Flip(number, time_ms, State(state), *reading, "simulated", "switch", *before, 1)])
+        reading = volts, amps, probability
+        flips.add(db, [flips.Flip(number, time_s, State(state), *reading, "simulated", "switch", *before, 1)])
         if number % ANSWER_EVERY == 0:
-            sides = [(time_ms - HOUR_MS, time_ms, 1 - state), (time_ms, time_ms + HOUR_MS, state)]
-            labels.append(db, "web", "right", sides, flip_id=number, at_ms=time_ms)
+            sides = [(time_s - 3600, time_s, 1 - state), (time_s, time_s + 3600, state)]
+            labels.append(db, "web", "right", sides, flip_id=number, at_s=time_s)
 
 
 def jobs(config_path):

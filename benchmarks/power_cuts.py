@@ -25,11 +25,11 @@ from brokers import Broker, Subscriber, wait_for
 from daemons import FLIP, PONDPOWER
 
 from pondpower.daemon import control
+from pondpower.daemon.access import open_store
 from pondpower.daemon.config import load_config
 from pondpower.daemon.learning import registry
 from pondpower.daemon.learning.promotion import retrain
 from pondpower.daemon.store import flips, labels, samples
-from pondpower.daemon.store.database import open_store
 from pondpower.drivers.errors import InputError
 
 START_S = 1_780_272_000
@@ -63,8 +63,8 @@ def label_for_ever(config_path, sync):
     with open_store(load_config(config_path).data_dir) as db:
         db.execute(f"PRAGMA synchronous = {sync}")
         while True:
-            spell = (samples.extent(db) or (0, 0))[1] // 1000 // SPELL_S - 1
-            stretch = (spell * SPELL_S * 1000, (spell + 1) * SPELL_S * 1000, spell % 2)
+            spell = (samples.extent(db) or (0, 0))[1] // SPELL_S - 1
+            stretch = (spell * SPELL_S, (spell + 1) * SPELL_S, spell % 2)
             print(labels.append(db, "cli", "stretch", [stretch]).id, flush=True)
             time.sleep(0.1)
 
@@ -83,7 +83,7 @@ def change_models_for_ever(config_path, first):
             with registry.changing(config.data_dir) as held:
                 registry.promote(config.data_dir, held, replace(model, info={"turn": turn}), "", [])
         if first == "swap":  # telling the daemon also makes it flush, so other boots leave that out
-            control.catch_up(config.data_dir)
+            control.ask_daemon(config.data_dir, control.Request.FLUSH)
         time.sleep(0.1)
 
 
@@ -106,10 +106,10 @@ def boot_and_cut(folder, image, number, port, seconds, sync="FULL"):
                 running.append(subprocess.Popen([PONDPOWER, "run", "--config", config], **quiet))
                 first = ("retrain", "swap", "unannounced")[number % 3]
                 running.append(subprocess.Popen([sys.executable, __file__, "models", config, first], **quiet))
-                wait_for(lambda: (control.ask_daemon(card / "data") or {}).get("samples"), 60)
+                wait_for(lambda: getattr(control.ask_daemon(card / "data"), "samples", 0), 60)
             time.sleep(seconds)
             if sync == "FULL":
-                last_s = control.ask_daemon(card / "data")["now"]
+                last_s = control.ask_daemon(card / "data").now
             assert all(process.poll() is None for process in running)
         finally:
             for process in running:
@@ -137,13 +137,13 @@ def cut_repeatedly(folder, cuts, sync="FULL"):
                 found["damaged files"] += db.execute("PRAGMA integrity_check").fetchone() != ("ok",)
                 found["damaged files"] += registry.in_use(card / "data")[1] is not None
                 if last_s:
-                    stored_s = max((samples.extent(db) or (0, 0))[1] / 1000, START_S + number * BOOT_S)
+                    stored_s = max((samples.extent(db) or (0, 0))[1], START_S + number * BOOT_S)
                     found["most seconds lost"] = max(found["most seconds lost"], last_s - stored_s)
     finally:
         subscriber.close()
         broker.stop()
     found["flips lost"] = len({flip["id"] for flip in subscriber.objects(FLIP)} - {flip.id for flip in logged})
-    found["false flips"] = sum(flip.state != truth(flip.time_ms / 1000) for flip in logged)
+    found["false flips"] = sum(flip.state != truth(flip.time_s) for flip in logged)
     found["false flips"] += sum(one.state == other.state for one, other in pairwise(logged))
     return found | {"flips": len(logged), "labels": acknowledged[-1]}
 

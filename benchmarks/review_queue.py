@@ -14,14 +14,14 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.labelling import questions, review
 from pondpower.daemon.learning import registry
-from pondpower.daemon.learning.dataset import read_lessons
+from pondpower.daemon.learning.dataset import read_dataset
 from pondpower.daemon.learning.promotion import retrain
 from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips
-from pondpower.daemon.store.database import ALWAYS_MS, open_store
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files.reader import stream_recording
 from pondpower.drivers.reading import State
@@ -42,7 +42,7 @@ COLUMNS = ("no labels", "random flips", "queue", "queue, by `retrain`", "four da
 
 def reply(pond, question):
     """What an owner who knows the truth would choose, and the rough time that goes with `moved`."""
-    time_s = question.at_ms / 1000
+    time_s = question.at_s
     switches = np.flatnonzero(np.diff(pond.states)) + 1
     now = State(pond.states[min(np.searchsorted(pond.times, time_s), len(pond) - 1)])
     if question.kind == "flip":
@@ -70,16 +70,16 @@ def taught(pond, folder, from_queue):
             asked = review.queue(db, folder, 1) if from_queue else map(review.about_flip, shuffled[turn : turn + 1])
             for question in asked:
                 choice, when = reply(pond, question)
-                questions.answer(db, "web", question.kind, question.id, choice, ALWAYS_MS // 2**20, when)
-        model = trained(read_lessons(db))
+                questions.answer(db, "web", question.kind, question.about, choice, pond.times[-1], when)
+        model = trained(read_dataset(db))
     if from_queue:
         retrain(parse_config({"data_dir": ".", "sensor": {"kind": "simulated", "measures": "net"}}, folder))
     return model, registry.in_use(folder)[0]
 
 
-def trained(lessons):
+def trained(dataset):
     with suppress(InputError):
-        return train(lessons, TrainingOptions(measures="net")).model
+        return train(dataset, TrainingOptions(measures="net")).model
     return shipped_model()
 
 

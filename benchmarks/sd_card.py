@@ -14,11 +14,11 @@ from power_cuts import mounted, new_image  # isort: skip
 
 from brokers import Broker
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.loop import writer
 from pondpower.daemon.loop.service import Service
 from pondpower.daemon.store import thinning
-from pondpower.daemon.store.database import open_store
 from pondpower.drivers.sampler import Sampler
 from pondpower.drivers.simulator import sensor as simulated
 
@@ -31,7 +31,7 @@ def written_mb(card):
 
 
 def main(folder):
-    turn, read, idle = writer.Recorder._turn, Sampler.read, threading.Event()
+    turn, read, idle = writer.Writer._turn, Sampler.read, threading.Event()
 
     def turn_and_sync(self):
         turn(self)
@@ -40,12 +40,12 @@ def main(folder):
             idle.set()
 
     def read_when_idle(self):
-        if service._recorder._drafts or service._recorder.backlog.weight:
+        if service._writer._drafts or service._writer.backlog.weight:
             idle.clear()
             idle.wait(1)
         return read(self)
 
-    writer.Recorder._turn, Sampler.read = turn_and_sync, read_when_idle
+    writer.Writer._turn, Sampler.read = turn_and_sync, read_when_idle
     simulated.MAX_BATCH = 1
     broker = Broker(folder).start()
     with mounted(new_image(folder / "card.img", 512), folder / "card") as card:

@@ -18,8 +18,8 @@ from power_cuts import mounted, new_image  # isort: skip
 from brokers import Broker, Subscriber
 from daemons import FLIP, Daemon, flips_heard
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.store import flips
-from pondpower.daemon.store.database import open_store
 
 
 def upset(chance, broker, card):
@@ -48,7 +48,7 @@ def main(folder, interval_s, days=365):
     sensor += 'start = 1780272000\nfaults = ["corrupt", "nan", "spike", "gap", "unplug"]\nfault_every = 20000'
     with mounted(new_image(folder / "card.img", 400), folder / "card") as card:
         daemon = Daemon(folder, broker.port, sensor, "[pump]\nwatts = 200", card / "data").start()
-        while (status := daemon.status()) and status["now"] < 1780272000 + (days - 10) * 86400:
+        while (status := daemon.status()) and status.now < 1780272000 + (days - 10) * 86400:
             pid = daemon.process.pid
             sizes.append(
                 round(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20)
@@ -67,7 +67,7 @@ def main(folder, interval_s, days=365):
     quarters = [slice(len(sizes) * part // 4, len(sizes) * (part + 1) // 4) for part in range(4)]
     print(
         {name: faults.count(name) for name in sorted(set(faults))},
-        {key: last[key] for key in ("samples", "dropped", "samples_lost")},
+        {key: getattr(last, key) for key in ("samples", "dropped", "samples_lost")},
     )
     print("Most MiB resident, by quarter:", [max(sizes[part]) for part in quarters])
     print("Least MiB resident, by quarter:", [min(sizes[part]) for part in quarters])

@@ -15,8 +15,9 @@ from daemons import PONDPOWER
 from file_speed import cost
 from page_speed import build_store
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.store import labels, timeline
-from pondpower.daemon.store.database import open_store, transaction
+from pondpower.daemon.store.database import transaction
 from pondpower.daemon.web.token import read_token
 
 BUSY_FLIPS = 40
@@ -25,9 +26,9 @@ BUSY_FLIPS = 40
 def label_everything(data_dir):
     """As a truth topic would: the most that a retrain can be given."""
     with open_store(data_dir) as db, transaction(db):
-        for start_ms, end_ms, state in timeline.corrected(db).stretches():
-            for hour_ms in range(start_ms, end_ms, 3_600_000):
-                labels.append(db, "truth", "stretch", [(hour_ms, min(hour_ms + 3_600_000, end_ms), state)])
+        for start_s, end_s, state in timeline.corrected(db).stretches():
+            for hour_s in range(round(start_s), round(end_s), 3600):
+                labels.append(db, "truth", "stretch", [(hour_s, min(hour_s + 3600, end_s), state)])
 
 
 def worst_delay_ms(data_dir):

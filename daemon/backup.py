@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sqlite3
 import zipfile
 import zlib
 from contextlib import closing
@@ -11,27 +10,24 @@ from typing import IO
 
 from ..drivers.durable import replacing
 from ..drivers.errors import ConfigError, InputError, ModelError
-from .control import ask_daemon, sole_use
-from .datadir import scratch_folder
+from .access import open_store
+from .datadir import make_data_dir, scratch_folder, sole_use
 from .learning import registry
-from .store import counters, flips, recovery
-from .store.database import FILE_NAME, connect, make_data_dir, open_store, transaction, write_note
+from .store import flips, recovery, snapshots
+from .store.database import FILE_NAME, DatabaseError, connect
 
 MARK = b"pondpower backup 1"
 _MEMBER = re.compile(rf"{FILE_NAME}|{registry.FOLDER}/({registry.HISTORY}|\w+\.model)")
 
 
 def back_up(data_dir: Path, out: IO[bytes]) -> None:
-    ask_daemon(data_dir, flush=True)
     with (
         open_store(data_dir) as db,
         scratch_folder(data_dir, "backup") as scratch,
         zipfile.ZipFile(out, "w", strict_timestamps=False) as archive,
     ):
         snapshot = scratch / FILE_NAME
-        with closing(sqlite3.connect(snapshot)) as copy:
-            copy.execute("PRAGMA synchronous = OFF")
-            db.backup(copy)
+        snapshots.take(db, snapshot)
         archive.comment = MARK
         archive.write(snapshot, FILE_NAME)
         # The history first: whatever it names is already on disk.
@@ -49,8 +45,9 @@ def restore_backup(data_dir: Path, source: IO[bytes]) -> Path | None:
     ):
         try:
             _unpack(source, staged)
-            _prepare(staged, _highest_flip_id(data_dir))
-        except (zipfile.BadZipFile, zlib.error, EOFError, sqlite3.Error, ModelError) as error:
+            registry.history(staged)
+            snapshots.prepare_for_use(staged / FILE_NAME, _highest_flip_id(data_dir))
+        except (zipfile.BadZipFile, zlib.error, EOFError, DatabaseError, ModelError) as error:
             raise InputError(f"not a whole pondpower backup ({error}). Nothing was changed") from error
         earlier = None
         if (data_dir / FILE_NAME).exists() or (data_dir / registry.FOLDER).exists():
@@ -76,21 +73,11 @@ def _unpack(source: IO[bytes], folder: Path) -> None:
         archive.extractall(folder, members)
 
 
-def _prepare(staged: Path, highest_flip_id: int) -> None:
-    registry.history(staged)
-    with closing(connect(staged / FILE_NAME)) as db:
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise sqlite3.DatabaseError("its database is damaged")
-        with transaction(db):
-            counters.start_again(db)
-            write_note(db, flips.ID_FLOOR, highest_flip_id)
-
-
 def _highest_flip_id(data_dir: Path) -> int:
     if not (data_dir / FILE_NAME).exists():
         return 0
     try:
         with closing(connect(data_dir / FILE_NAME)) as db:
             return flips.highest_live_id(db)
-    except (sqlite3.Error, ConfigError):  # damaged or too new: often the reason for the restore
+    except (DatabaseError, ConfigError):  # damaged or too new: often the reason for the restore
         return 0

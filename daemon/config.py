@@ -122,7 +122,7 @@ def load_config(path: Path) -> Config:
 
 def parse_config(tables: dict[str, Any], folder: Path) -> Config:
     """Check parsed TOML. A relative path in it starts from `folder`."""
-    tables = _in_lower_case(tables)
+    tables = in_lower_case(tables)
     _refuse_non_finite(tables, "")
     sensor = tables.get("sensor")
     if not isinstance(sensor, dict):
@@ -145,14 +145,14 @@ def parse_config(tables: dict[str, Any], folder: Path) -> Config:
     return msgspec.structs.replace(config, sensor=settings)
 
 
-def _in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
+def in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
     """Keys, and the two values that are words of ours."""
     found: dict[str, Any] = {}
     for key, value in table.items():
         if (key := key.lower()) in found:
             raise ConfigError(f"`{key}` is given twice")
         is_word = key in ("kind", "measures") and isinstance(value, str)
-        found[key] = _in_lower_case(value) if isinstance(value, dict) else value.lower() if is_word else value
+        found[key] = in_lower_case(value) if isinstance(value, dict) else value.lower() if is_word else value
     return found
 
 

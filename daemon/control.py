@@ -1,101 +1,86 @@
-"""How other processes meet the running daemon: a lock on `data_dir`, and a socket in it."""
+"""The socket in `data_dir` over which other processes ask things of the running daemon."""
 
-import fcntl
-import json
-import os
 import socket
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum
 from pathlib import Path
-from typing import Any
 
-from ..drivers.errors import PondpowerError
-from ..drivers.reading import MILLI
+import msgspec
+from msgspec import Struct
+
+from .datadir import folder_handle
 
 SOCKET_NAME = "daemon.sock"
 WAIT_S = 10.0
 
-Status = dict[str, Any]
+
+class Request(Enum):
+    """What the daemon does before it answers with its status."""
+
+    STATUS = b"S"  # nothing
+    FLUSH = b"F"  # store the samples that it holds
+    REFRESH = b"R"  # take up new labels and a new model
 
 
-@contextmanager
-def sole_use(folder: Path, refusal: str) -> Iterator[None]:
-    """Hold a folder against other processes. The kernel lets go when this one dies."""
-    with _opened(folder) as handle:
-        if not _lock(handle, fcntl.LOCK_EX):
-            time.sleep(0.2)  # it may only have been `is_held` looking
-            if not _lock(handle, fcntl.LOCK_EX):
-                raise PondpowerError(refusal)
-        yield
+class LatestReading(Struct, kw_only=True):
+    """The `reading` topic. A value that is not known is null, or Home Assistant would keep showing the last."""
+
+    timestamp: str | None = None
+    voltage: float | None = None
+    current: float | None = None
+    power: float | None = None
+    probability: float | None = None
+    confidence: int | None = None
 
 
-def is_held(folder: Path) -> bool:
-    with suppress(OSError), _opened(folder) as handle:
-        return not _lock(handle, fcntl.LOCK_SH)
-    return False
+class DaemonStatus(LatestReading, kw_only=True):
+    """The daemon's own account. The defaults describe one that is not running."""
+
+    now: float | None = None  # on its clock, which a simulation or a recording sets
+    source: str = "unknown"
+    since: str | None = None
+    model: str | None = None
+    sensor: str = "not read"
+    broker: str = "not connected"
+    samples: int = 0
+    dropped: int = 0
+    samples_lost: int = 0
+    uncommitted_s: int = 0
+    problems: dict[str, str] = {}
 
 
-def ask_daemon(data_dir: Path, flush: bool = False) -> Status | None:
-    """The running daemon's status, or None if there is none.
-
-    With `flush` it first stores the samples that it holds, and takes up new labels and a new model.
-    """
+def ask_daemon(data_dir: Path, request: Request = Request.STATUS) -> DaemonStatus | None:
+    """None if no daemon is running."""
     try:
-        with _opened(data_dir) as folder, socket.socket(socket.AF_UNIX) as line:
-            line.settimeout(WAIT_S)
-            line.connect(_address(data_dir, folder))
-            line.sendall(b"F" if flush else b"S")
-            with line.makefile("rb") as reply:
-                status: Status = json.load(reply)
-    except (OSError, ValueError):
+        with folder_handle(data_dir) as folder, socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(WAIT_S)
+            connection.connect(_address(data_dir, folder))
+            connection.sendall(request.value)
+            with connection.makefile("rb") as reply:
+                return msgspec.json.decode(reply.read(), type=DaemonStatus)
+    except (OSError, msgspec.DecodeError):
         return None
-    return status
 
 
-def catch_up(data_dir: Path) -> int:
-    """Have the daemon store what it holds. Returns the time in milliseconds, on a simulation's clock if it has one."""
-    status = ask_daemon(data_dir, flush=True)
-    return round(float(status["now"] if status else time.time()) * MILLI)
-
-
-def answer_questions(data_dir: Path, status: Callable[[], Status], flush: Callable[[], object]) -> None:
+def serve_requests(data_dir: Path, answer: Callable[[Request], DaemonStatus]) -> None:
     """Serve `ask_daemon` from threads that end with the process."""
     (data_dir / SOCKET_NAME).unlink(missing_ok=True)
-    with _opened(data_dir) as folder:
+    with folder_handle(data_dir) as folder:
         listener = socket.create_server(_address(data_dir, folder), family=socket.AF_UNIX)
 
     def serve() -> None:
         while True:
-            with suppress(OSError), listener.accept()[0] as line:
-                line.settimeout(WAIT_S)
-                if line.recv(1) == b"F":
-                    flush()
-                line.sendall(json.dumps(status()).encode())
+            with suppress(OSError, ValueError), listener.accept()[0] as connection:
+                connection.settimeout(WAIT_S)
+                connection.sendall(msgspec.json.encode(answer(Request(connection.recv(1)))))
 
     for _ in range(2):  # so that a flush that waits for the disk does not hold up a status
-        threading.Thread(target=serve, name="questions", daemon=True).start()
-
-
-def _lock(handle: int, how: int) -> bool:
-    try:
-        fcntl.flock(handle, how | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        threading.Thread(target=serve, name="control", daemon=True).start()
 
 
 def _address(data_dir: Path, folder: int) -> str:
     """A socket's path may have only about a hundred bytes, which a deep `data_dir` exceeds."""
     return f"/proc/self/fd/{folder}/{SOCKET_NAME}" if sys.platform == "linux" else str(data_dir / SOCKET_NAME)
-
-
-@contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        yield handle
-    finally:
-        os.close(handle)

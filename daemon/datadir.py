@@ -1,25 +1,69 @@
-"""Room for a long job's temporary files: in `data_dir`, because /tmp may be held in memory."""
+"""The folder that all of pondpower's processes share, and the locks by which they keep out of each other's way."""
 
+import fcntl
+import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .control import sole_use
-from .store.database import make_data_dir
+from ..drivers.errors import ConfigError, PondpowerError
+
+
+def make_data_dir(data_dir: Path) -> None:
+    try:
+        data_dir.mkdir(0o750, parents=True, exist_ok=True)
+        next(data_dir.iterdir(), None)
+    except OSError as error:
+        raise ConfigError(f"`data_dir` {data_dir}: {error.strerror}. Use sudo, or a folder of your own") from error
+
+
+@contextmanager
+def sole_use(folder: Path, refusal: str) -> Iterator[None]:
+    """Hold a folder against other processes. The kernel lets go when this one dies."""
+    with folder_handle(folder) as handle:
+        if not _lock(handle, fcntl.LOCK_EX):
+            time.sleep(0.2)  # it may only have been `is_held` looking
+            if not _lock(handle, fcntl.LOCK_EX):
+                raise PondpowerError(refusal)
+        yield
+
+
+def is_held(folder: Path) -> bool:
+    with suppress(OSError), folder_handle(folder) as handle:
+        return not _lock(handle, fcntl.LOCK_SH)
+    return False
 
 
 @contextmanager
 def scratch_folder(data_dir: Path, job: str) -> Iterator[Path]:
-    """Empty, and held against another job of the same kind. What a power cut left there is removed."""
+    """Room for a long job's files, since /tmp may be held in memory. Only one job of a kind can have it."""
     make_data_dir(data_dir)
     held = data_dir / f".{job}"
     held.mkdir(exist_ok=True)
     with sole_use(held, f"another {job} is running. Try again when it has finished"):
         folder = held / "files"
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)  # what a power cut left
         folder.mkdir()
         try:
             yield folder
         finally:
             shutil.rmtree(held)
+
+
+@contextmanager
+def folder_handle(folder: Path) -> Iterator[int]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
+def _lock(handle: int, how: int) -> bool:
+    try:
+        fcntl.flock(handle, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

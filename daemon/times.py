@@ -1,21 +1,23 @@
 """Times as people write and read them, in the machine's zone."""
 
+import math
 import re
 import time
 from datetime import datetime, timedelta
+from typing import Literal
 
 from ..drivers.errors import InputError
 
-_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+HOUR_S, DAY_S = 3600, 86400
+_UNITS_S = {"s": 1, "m": 60, "h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S}
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?")
 _CLOCK = re.compile(r"(today|yesterday|last night)?,? ?(?:(\d{1,2})(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
 LAST_S = 4102444800  # the year 2100
 
 
-def iso(time_s: float) -> str:
-    """ISO 8601 with an offset, and milliseconds where there are any."""
-    moment = datetime.fromtimestamp(time_s).astimezone()
-    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
+def iso(time_s: float, timespec: Literal["milliseconds", "seconds"] = "milliseconds") -> str:
+    """ISO 8601 with an offset. Times for programs always have milliseconds, since parsers dislike a mixture."""
+    return datetime.fromtimestamp(round(time_s, 3)).astimezone().isoformat(timespec=timespec)
 
 
 def spoken(time_s: float) -> str:
@@ -23,7 +25,7 @@ def spoken(time_s: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, size_s in (("days", 86400), ("h", 3600), ("min", 60)):
+    for unit, size_s in (("days", DAY_S), ("h", HOUR_S), ("min", 60)):
         if seconds >= 2 * size_s:
             return f"{seconds / size_s:.0f} {unit}"
     return f"{seconds:.0f} s"
@@ -47,9 +49,10 @@ def parse_time(text: str, now_s: float | None = None, after_s: float | None = No
     return found
 
 
-def parse_range(since: str | None, until: str | None, now_s: float | None = None) -> tuple[float | None, float | None]:
-    since_s, until_s = (parse_time(text, now_s) if text else None for text in (since, until))
-    if since_s is not None and until_s is not None and until_s <= since_s:
+def parse_range(since: str | None, until: str | None, now_s: float | None = None) -> tuple[float, float]:
+    """An end that is not given is open."""
+    since_s, until_s = parse_time(since, now_s) if since else 0.0, parse_time(until, now_s) if until else math.inf
+    if since and until_s <= since_s:
         raise InputError("`until` must be later than `since`")
     return since_s, until_s
 
@@ -84,6 +87,6 @@ def _seconds(moment: datetime) -> float:
     if moment.timestamp() != moment.replace(fold=1).timestamp():
         raise InputError(
             f"the clocks changed around {moment:%Y-%m-%d %H:%M}, so it came twice or never. "
-            f"Add an offset, as in {iso(moment.timestamp())}"
+            f"Add an offset, as in {iso(moment.timestamp(), 'seconds')}"
         )
     return moment.timestamp()

@@ -68,7 +68,7 @@ def make_daemon(tmp_path):
 
 @pytest.fixture
 def db(tmp_path):
-    from pondpower.daemon.store.database import open_store
+    from pondpower.daemon.access import open_store
 
     with open_store(tmp_path) as opened:
         yield opened

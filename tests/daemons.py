@@ -46,12 +46,12 @@ class Daemon:
     def feed(self, state, count=8):
         """Send readings one at a time, until the daemon has taken `count`."""
         volts, amps = LEVELS[state]
-        wanted = self.status()["samples"] + count
-        while (taken := self.status()["samples"]) < wanted:
+        wanted = self.status().samples + count
+        while (taken := self.status().samples) < wanted:
             self.device.send(f"{volts},{amps + taken % 3 / 100:.2f}\n".encode())
             time.sleep(0.003)  # readings under a millisecond apart would be stamped ahead of the clock
             deadline = time.monotonic() + 2  # what is sent before the port is open is lost
-            while self.status()["samples"] == taken and time.monotonic() < deadline:
+            while self.status().samples == taken and time.monotonic() < deadline:
                 time.sleep(0.005)
 
     def switch(self, times):

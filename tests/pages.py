@@ -22,7 +22,7 @@ class Visitor:
         self.app = create_app(self.config, config_path)
         self.client, self.token = self.app.test_client(), read_token(self.config.data_dir)
         self.client.post("/login", data={"token": self.token})
-        self.csrf = re.search(r'name="csrf" value="(\w+)"', self.get("/"))[1]
+        self.csrf = re.search(r'name="csrf" value="(.+?)"', self.get("/"))[1]
 
     def get(self, path, status=200):
         return _text(self.client.get(path), status)

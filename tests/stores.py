@@ -8,11 +8,10 @@ from pondpower.daemon.store.database import transaction
 from pondpower.drivers.reading import State
 
 START_S = 1_780_272_000  # midnight UTC on 1 June 2026
-HOUR_MS = 3_600_000
 
 
 def at(hours):
-    return START_S * 1000 + round(hours * HOUR_MS)
+    return round(START_S + hours * 3600, 3)
 
 
 def fill(db, hours, battery=(), detected=None, interval_s=10, run=1, first_hour=0):
@@ -22,16 +21,16 @@ def fill(db, hours, battery=(), detected=None, interval_s=10, run=1, first_hour=
     def during(ranges):
         inside = np.zeros(len(times), bool)
         for start, end in ranges:
-            inside |= (times * 1000 >= at(start)) & (times * 1000 < at(end))
+            inside |= (times >= at(start)) & (times < at(end))
         return inside
 
     noise = np.random.default_rng(0).normal(0, 0.03, len(times))
     said = during(battery if detected is None else detected)
     made = Samples.of(times, 26 + noise / 5, noise - 8 * during(battery), said, said)
     with transaction(db):
-        samples.add(db, made, run, 5000 * interval_s)
+        samples.add(db, made, run, 5 * interval_s)
         for row in np.flatnonzero(np.diff(made.detected)) + 1:
-            time_ms, amps, before = int(made.time_ms[row]), made.milliamps[row] / 1000, made.milliamps[row - 3] / 1000
+            time_s, amps, before = made.times[row], made.amps[row], made.amps[row - 3]
             state, number = State(made.detected[row]), flips.highest_id(db) + 1
-            flips.add(db, [flips.Flip(number, time_ms, state, 26, amps, float(state), "m", "switch", 26, before, run)])
+            flips.add(db, [flips.Flip(number, time_s, state, 26, amps, float(state), "m", "switch", 26, before, run)])
     return made

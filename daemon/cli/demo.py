@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -99,7 +100,7 @@ def _address(text: str) -> tuple[str, int]:
 
 def _start_broker(stack: ExitStack) -> tuple[str, int]:
     with needs_extra("demo"):
-        import amqtt  # noqa: F401
+        import_module("amqtt")
     port = _free_port()
     _start(stack, "mqtt.embedded", str(port))
     _wait_until_open(port, "the broker")

@@ -9,9 +9,9 @@ from tqdm import tqdm
 from ...drivers.files.options import ReadOptions
 from ...drivers.files.reader import stream_recording
 from ..config import load_config
+from ..datadir import make_data_dir
 from ..privileges import become_owner
 from ..reports.imports import import_days
-from ..store.database import make_data_dir
 from .options import config_option
 from .reading_options import reading_options
 

@@ -7,14 +7,15 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, State
-from ..control import catch_up
+from ...drivers.reading import State
+from ..access import open_store
+from ..clock import daemon_time_s
 from ..labelling import answers
 from ..labelling.answers import label_now, label_stretch
-from ..labelling.steps import SNAP_MS
+from ..labelling.steps import SNAP_S
 from ..labelling.verdict import VERDICTS, Verdict
 from ..store import flips, labels
-from ..store.database import Database, open_store
+from ..store.database import Database
 from ..times import parse_time
 from .options import config_option, read_config
 
@@ -28,17 +29,11 @@ note_option = click.option("--note", default="", help="A remark to keep with it.
 
 
 @contextmanager
-def _store(config_path: Path) -> Iterator[tuple[Database, int, Path]]:
-    """The store with the daemon's latest samples in it, the time in milliseconds, and `data_dir`."""
+def _store(config_path: Path) -> Iterator[tuple[Database, float]]:
+    """The store, and the time."""
     data_dir = read_config(config_path).data_dir
-    now_ms = catch_up(data_dir)
     with open_store(data_dir) as db:
-        yield db, now_ms, data_dir
-    catch_up(data_dir)
-
-
-def _ms(text: str, now_ms: int, after_ms: int | None = None) -> int:
-    return round(parse_time(text, now_ms / MILLI, after_ms and after_ms / MILLI) * MILLI)
+        yield db, daemon_time_s(data_dir)
 
 
 @click.group()
@@ -52,8 +47,8 @@ def label() -> None:
 @config_option
 def now(state: State, note: str, config_path: Path) -> None:
     """The pump is on this source now."""
-    with _store(config_path) as (db, now_ms, _):
-        click.echo(label_now(db, ORIGIN, state, now_ms, note).receipt())
+    with _store(config_path) as (db, now_s):
+        click.echo(label_now(db, ORIGIN, state, now_s, note).receipt())
 
 
 @label.command()
@@ -68,12 +63,13 @@ def stretch(start: str, end: str, state: State, exact: bool, note: str, config_p
 
     Each end moves to a step in the current, if there is one within 15 minutes. This is how to fix a missed flip.
     """
-    with _store(config_path) as (db, now_ms, _):
-        start_ms = _ms(start, now_ms)
-        end_ms = _ms(end, now_ms, start_ms)
-        if end_ms > now_ms + SNAP_MS and _ms(start, now_ms, now_ms) != start_ms:  # bare times: the last that has ended
-            start_ms, end_ms = _ms(start, now_ms, start_ms - 36 * 3_600_000), _ms(end, now_ms)
-        click.echo(label_stretch(db, ORIGIN, state, start_ms, end_ms, now_ms, note, snap=not exact).receipt())
+    with _store(config_path) as (db, now_s):
+        start_s = parse_time(start, now_s)
+        end_s = parse_time(end, now_s, start_s)
+        # Bare times of day mean the last such stretch that has ended.
+        if end_s > now_s + SNAP_S and parse_time(start, now_s, now_s) != start_s:
+            start_s, end_s = parse_time(start, now_s, start_s - 36 * 3600), parse_time(end, now_s)
+        click.echo(label_stretch(db, ORIGIN, state, start_s, end_s, now_s, note, snap=not exact).receipt())
 
 
 @label.command()
@@ -92,13 +88,13 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
     """
     if (time is None) == (verdict == "moved"):
         raise click.UsageError("TIME goes with `moved`, and only with that")
-    with _store(config_path) as (db, now_ms, _):
+    with _store(config_path) as (db, now_s):
         last = flips.last(db)
         if not (flip_id.isdecimal() or (flip_id == "last" and last)):
             raise InputError(f"there is no flip {flip_id!r}. `pondpower review --list` shows ids")
         found = flips.get(db, int(flip_id[:30])) if flip_id.isdecimal() else last[0]
-        at_ms = answers.time_near(time, found.time_ms, now_ms) if time else None
-        click.echo(answers.answer_flip(db, ORIGIN, found.id, verdict, at_ms, note).receipt())
+        at_s = answers.time_near(time, found.time_s, now_s) if time else None
+        click.echo(answers.answer_flip(db, ORIGIN, found.id, verdict, at_s, note).receipt())
 
 
 @label.command()
@@ -106,7 +102,7 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
 @config_option
 def undo(label_id: int | None, config_path: Path) -> None:
     """Take back your last label, or the one with this ID. Undoing an undo brings the label back."""
-    with _store(config_path) as (db, _, _):
+    with _store(config_path) as (db, _):
         click.echo(labels.undo(db, ORIGIN, label_id).receipt())
 
 
@@ -115,7 +111,7 @@ def undo(label_id: int | None, config_path: Path) -> None:
 @config_option
 def list_labels(count: int, config_path: Path) -> None:
     """Show your latest labels."""
-    with _store(config_path) as (db, _, _):
+    with _store(config_path) as (db, _):
         for item in reversed(labels.latest(db, count)):
             mark = "" if item.standing or item.undoes else " (undone)"
             click.echo(

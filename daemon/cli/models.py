@@ -6,9 +6,9 @@ import click
 
 from ...models.modelfile import load_model, shipped_model
 from ..config import load_config
-from ..control import catch_up
 from ..learning import registry
 from ..privileges import become_owner
+from ..store.units import just_after
 from ..times import spoken
 from .options import config_option, read_config
 
@@ -25,10 +25,9 @@ def models(file: Path | None, config_path: Path) -> None:
         chosen.require(config.sensor.measures, file)
         with registry.changing(config.data_dir) as held:
             first_s, last_s = (chosen.info.get(f"{end}_label_s", 0) for end in ("first", "last"))
-            seen_ms = [(round(first_s * 1000), round(last_s * 1000) + 1)]
+            seen = [(first_s, just_after(last_s))]
             if registry.in_use(config.data_dir)[0].id != chosen.id:
-                registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen_ms)
-        catch_up(config.data_dir)
+                registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen)
     model, problem = registry.in_use(config.data_dir)
     if problem := problem or registry.mismatch(model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
@@ -47,4 +46,3 @@ def rollback(config_path: Path) -> None:
     """Go back to the model before the one in use."""
     data_dir = read_config(config_path).data_dir
     click.echo(registry.roll_back(data_dir))
-    catch_up(data_dir)

@@ -1,23 +1,16 @@
 """`pondpower read`: the sensor's readings, with no model and no store."""
 
-import time
-from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from threading import Event
 
 import click
 
-from ...drivers.errors import SensorError
-from ...drivers.reading import Reading
 from ...drivers.sampler import Sampler
 from ..control import ask_daemon
+from ..setup.readings import daemon_readings, readings
 from ..times import iso
 from .options import config_option, read_config
-
-ASK_EVERY_S = 0.2
 
 
 @click.command()
@@ -38,26 +31,3 @@ def read(config_path: Path, count: int | None) -> None:
             click.echo(f"{iso(reading.time_s)},{reading.voltage:.3f},{reading.current:.3f}")
         if sampler.dropped:
             click.echo(f"Bad frames dropped: {sampler.dropped}. The last: {sampler.last_drop}", err=True)
-
-
-def readings(sampler: Sampler, stop: Event | None = None) -> Iterator[Reading]:
-    """Unlike the daemon, give up on a sensor that will not open or has gone silent."""
-    while not (sampler.finished or (stop and stop.is_set())):
-        arrived = sampler.read()
-        yield from arrived
-        if not arrived and (sampler.silent or (sampler.failures > 1 and not sampler.last)):
-            fix = "Check its power and its link; if it is only slow, set `silent_after_s`"
-            raise SensorError(sampler.problem or f"the sensor sent nothing for {sampler.silence_s:.0f} s. {fix}")
-
-
-def daemon_readings(data_dir: Path) -> Iterator[Reading]:
-    """The same, from the daemon that has the sensor."""
-    shown = None
-    while status := ask_daemon(data_dir):
-        if status["timestamp"] is None and not status["sensor"].startswith("waiting"):
-            raise SensorError(status["sensor"])
-        if status["timestamp"] not in (None, shown):
-            shown = status["timestamp"]
-            yield Reading(datetime.fromisoformat(shown).timestamp(), status["voltage"], status["current"])
-        time.sleep(ASK_EVERY_S)
-    raise SensorError("the daemon has stopped")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from ..control import catch_up
-from ..reports import savings as store
-from ..store.database import ALWAYS_MS, open_store
+from ..access import open_store
+from ..clock import daemon_time_s
+from ..reports import savings
 from ..times import parse_range
 from .options import config_option, read_config
 
@@ -24,10 +24,9 @@ def report(config_path: Path, since: str | None, until: str | None, as_json: boo
     It follows your corrections. Energy and money need the config's [pump] table.
     """
     config = read_config(config_path)
-    since_s, until_s = parse_range(since, until, catch_up(config.data_dir) / 1000)
-    since_ms, until_ms = round((since_s or 0) * 1000), ALWAYS_MS if until_s is None else round(until_s * 1000)
+    since_s, until_s = parse_range(since, until, daemon_time_s(config.data_dir))
     with open_store(config.data_dir) as db:
-        found = store.report(db, config.pump, since_ms, until_ms)
+        found = savings.report(db, config.pump, since_s, until_s)
     if as_json:
         click.echo(json.dumps(asdict(found), indent=2, default=str))
         return

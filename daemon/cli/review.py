@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI
+from ..access import open_store
+from ..clock import daemon_time_s
 from ..labelling import questions
 from ..labelling.review import Question, queue
 from ..store.database import Database
 from ..store.labels import Label
 from ..times import spoken
-from .label import _store
-from .options import config_option
+from .options import config_option, read_config
 
 ORIGIN = "cli"
 
@@ -23,24 +23,25 @@ ORIGIN = "cli"
 @config_option
 def review(only_list: bool, count: int, config_path: Path) -> None:
     """Answer the questions that teach the model the most."""
-    with _store(config_path) as (db, now_ms, data_dir):
+    data_dir = read_config(config_path).data_dir
+    with open_store(data_dir) as db:
         if not queue(db, data_dir, 1):
             click.echo("Nothing to review", err=True)
         elif only_list:
             for item in queue(db, data_dir, count):
-                click.echo(f"{item.kind:<7}{item.id:<15}{spoken(item.at_ms / MILLI)}  {item.state.word:<8}{item.why}")
+                click.echo(f"{item.kind:<7}{item.about:<15}{spoken(item.at_s)}  {item.state.word:<8}{item.why}")
         else:
             for _ in range(count):
                 waiting = queue(db, data_dir, 1)
                 try:
-                    if not waiting or not (given := _ask(db, waiting[0], now_ms)):
+                    if not waiting or not (given := _ask(db, waiting[0], daemon_time_s(data_dir))):
                         break
                     click.echo(given.receipt())
                 except InputError as error:
                     click.echo(error, err=True)
 
 
-def _ask(db: Database, question: Question, now_ms: int) -> Label | None:
+def _ask(db: Database, question: Question, now_s: float) -> Label | None:
     text, choices = questions.wording(db, question)
     click.echo(f"\n{text}\n({question.why})", err=True)
     for number, words in enumerate(choices.values(), 1):
@@ -50,4 +51,4 @@ def _ask(db: Database, question: Question, now_ms: int) -> Label | None:
         return None
     choice = list(choices)[number - 1]
     when = click.prompt("When", err=True) if choice == "moved" else None
-    return questions.answer(db, ORIGIN, question.kind, question.id, choice, now_ms, when)
+    return questions.answer(db, ORIGIN, question.kind, question.about, choice, now_s, when)

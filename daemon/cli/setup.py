@@ -1,27 +1,18 @@
 """`pondpower setup`: from a plugged-in sensor to a config file."""
 
-import os
-import shlex
 import sys
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ...drivers.broker import CREDENTIAL
-from ...drivers.errors import ConfigError, InputError
+from ...drivers.errors import InputError
 from ...drivers.registry import KINDS
-from ..config import DEFAULT_CONFIG, load_config
-from ..control import ask_daemon
-from ..setup.checks import check_broker, try_sensor
-from ..setup.config_file import Keys, check, flatten, read_keys, render, replace_keeping_copy
-from ..setup.interview import Interview, broker_keys, say
+from ..setup.config_file import Keys, flatten
+from ..setup.interview import broker_keys
+from ..setup.wizard import run_wizard
 from .options import config_option
-
-LOCAL_CONFIG, LOCAL_DATA = Path("pondpower.toml"), "pondpower-data"
-EXAMPLE_PORT = "/dev/serial/by-id/YOUR-ADAPTER"  # marks the example config, whose values are nobody's answers
 
 
 @click.command()
@@ -61,61 +52,12 @@ def setup(config_path: Path, settings: tuple[str, ...], no_input: bool, **option
       pondpower setup --no-input --kind ina226 --measures net \\
           --shunt-ohms 0.0015 --battery-max-v 30 --broker 192.168.1.10
     """
-    path = _choose_path(config_path)
-    folder = path.absolute().parent
-    prompting = not no_input and has_terminal()
-    earlier = _earlier_keys(path) or ({} if folder == DEFAULT_CONFIG.parent else {"data_dir": LOCAL_DATA})
-    interview = Interview(earlier, _given_keys(options, settings), prompting)
-    interview.about_sensor()
-    check(interview.keys | {"mqtt": {}}, folder)  # a chip in danger is named before any more questions
-    password = _settle_broker(interview, folder, _read_password(options["password_file"]), prompting)
-    interview.about_page(options["lan"])
-    config = check(interview.keys, folder)
-
-    folder.mkdir(parents=True, exist_ok=True)
-    if password is not None:
-        replace_keeping_copy(folder / CREDENTIAL, password + "\n", 0o600)
-    copy = replace_keeping_copy(path, render(interview.keys))
-    say(f"Wrote {path}" + (f". The one before is in {copy}" if copy else ""))
-    if (status := ask_daemon(config.data_dir)) and status["sensor"] == "ok":
-        say("The daemon has the sensor, and keeps its earlier settings until it is restarted.")
-    else:
-        say("Trying the sensor...")
-        for finding in try_sensor(config.sensor):
-            say(finding.line())
-    if path == DEFAULT_CONFIG:
-        say("Next: sudo systemctl restart pondpower pondpower-web && sudo pondpower doctor")
-    else:
-        say(f"Next: pondpower doctor --config {shlex.quote(str(path))}")
+    given, password = _given_keys(options, settings), _read_password(options["password_file"])
+    run_wizard(config_path, given, password, options["lan"], prompting=not no_input and has_terminal())
 
 
 def has_terminal() -> bool:
     return sys.stdin.isatty()
-
-
-def _choose_path(path: Path) -> Path:
-    if path == DEFAULT_CONFIG and not path.parent.exists() and os.geteuid() != 0:
-        path = LOCAL_CONFIG  # nothing is installed: a laptop
-    nearest = next(folder for folder in path.absolute().parents if os.path.exists(folder))  # noqa: PTH110
-    if not os.access(nearest, os.W_OK):
-        raise ConfigError(f"cannot write in {nearest}. Use sudo, or --config with a file of your own")
-    if path.exists() and not path.is_file():
-        raise ConfigError(f"{path} is not a file")
-    return path
-
-
-def _earlier_keys(path: Path) -> Keys:
-    if not path.exists():
-        return {}
-    try:
-        load_config(path)
-    except ConfigError as error:
-        click.echo(f"Starting afresh, and keeping a copy, because of {error}", err=True)
-        return {}
-    keys = read_keys(path)
-    if keys.get("sensor.port") == EXAMPLE_PORT:
-        return {key: value for key, value in keys.items() if not key.startswith("sensor.")}
-    return keys
 
 
 def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> Keys:
@@ -141,27 +83,3 @@ def _read_password(file: Any) -> str | None:
         return str(file.read()).rstrip("\r\n") if file else None
     except UnicodeError as error:
         raise InputError("--password-file: not UTF-8 text") from error
-
-
-def _settle_broker(interview: Interview, folder: Path, password: str | None, prompting: bool) -> str | None:
-    """Ask and test until the broker works or the owner moves on. Returns a password that has to be stored."""
-    password = interview.about_broker(has_password=password is not None) or password
-    while True:
-        if password is not None and "mqtt.username" not in interview.keys:
-            if not prompting:
-                raise InputError("--password-file needs --username")
-            password = None
-        with tempfile.TemporaryDirectory() as private:
-            trial = {}
-            if password is not None:  # tried from elsewhere, so that Ctrl-C leaves the stored one as it was
-                interview.keys["mqtt.password_file"] = CREDENTIAL
-                trial["mqtt.password_file"] = f"{private}/password"
-                Path(private, "password").write_text(password, encoding="utf-8")
-            config = check(interview.keys | trial, folder)
-            if not config.mqtt:
-                return None
-            finding = check_broker(config.mqtt, config.name)
-        click.echo(finding.line(), err=True)
-        if finding.level == "ok" or not prompting or not click.confirm("Enter the broker again?", True, err=True):
-            return password
-        password = interview.about_broker(has_password=password is not None, again=True) or password

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import click
+import msgspec
 
-from ..reports import status as store
+from ..reports.status import read_status
 from .options import config_option, read_config
 
 
@@ -14,23 +15,23 @@ from .options import config_option, read_config
 @click.option("--json", "as_json", is_flag=True, help="Print what /api/status gives.")
 def status(config_path: Path, as_json: bool) -> None:
     """Show what feeds the pump, and how the daemon is doing."""
-    found = store.status(read_config(config_path))
+    found = read_status(read_config(config_path))
     if as_json:
-        click.echo(json.dumps(found, indent=2))
+        click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
         return
-    flip = found["last_flip"]
-    sure = f" since {found['since']}, {found['confidence']}% sure" if found["since"] else ""
+    flip = found.last_flip
+    sure = f" since {found.since}, {found.confidence}% sure" if found.since else ""
     lines = {
-        "Daemon": "running" if found["running"] else "not running",
-        "Source": found["source"] + sure,
-        "Battery": found["voltage"] is not None and f"{found['voltage']:.2f} V, {found['current']:+.2f} A",
-        "Sensor": found["running"] and f"{found['sensor']} ({found['samples']} readings, {found['dropped']} dropped)",
-        "Broker": found["broker"] + (f", {found['flips_unsent']} flips waiting" if found["flips_unsent"] else ""),
-        "Model": found["model"],
-        "Last flip": flip and f"to {flip['state']} at {flip['timestamp']} (id {flip['id']})",
-        "To review": found["awaiting_review"] and f"{found['awaiting_review']} flips: `pondpower review`",
-        "Database": found["database_bytes"] and f"{found['database_bytes'] / 1e6:.1f} MB",
+        "Daemon": "running" if found.running else "not running",
+        "Source": found.source + sure,
+        "Battery": found.voltage is not None and f"{found.voltage:.2f} V, {found.current:+.2f} A",
+        "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
+        "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
+        "Model": found.model,
+        "Last flip": flip and f"to {flip.state} at {flip.timestamp} (id {flip.id})",
+        "To review": found.awaiting_review and f"{found.awaiting_review} flips: `pondpower review`",
+        "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
-    for name, text in [*lines.items(), *(("Problem", f"{key}: {why}") for key, why in found["problems"].items())]:
+    for name, text in [*lines.items(), *(("Problem", f"{key}: {why}") for key, why in found.problems.items())]:
         if text:
             click.echo(f"{name:<11}{text}")

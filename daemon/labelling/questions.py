@@ -3,11 +3,11 @@
 from typing import Any
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..store import flips, labels
 from ..store.database import Database
 from ..store.labels import Label
-from ..times import LAST_S, spoken
+from ..times import parse_time, spoken
 from . import answers
 from .review import Question
 from .verdict import VERDICTS
@@ -24,9 +24,9 @@ _MOMENTS = {
 
 def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:
     """The question, and the words for each choice."""
-    when = spoken(question.at_ms / MILLI)
+    when = spoken(question.at_s)
     if question.kind == "label":
-        said = labels.get(db, question.id).describe()
+        said = labels.get(db, int(question.about)).describe()
         return f"You said: {said}. Is that right?", {"keep": "Yes, keep it", "undo": "No, take it back"}
     if question.kind == "moment":
         return f"Did the pump switch on {when}?", {choice: words for choice, (_, _, words) in _MOMENTS.items()}
@@ -41,14 +41,16 @@ def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:
 
 
 def answer(
-    db: Database, origin: str, kind: str, about: int, choice: Any, now_ms: int, when: str | None = None, note: str = ""
+    db: Database, origin: str, kind: str, about: str, choice: Any, now_s: float, when: str | None = None, note: str = ""
 ) -> Label:
-    """`about` is the question's id. `when` goes with the choice `moved`."""
+    """`kind` and `about` are the question's. `when` goes with the choice `moved`."""
+    if kind == "moment" and choice in _MOMENTS:
+        before, after, _ = _MOMENTS[choice]
+        return answers.answer_moment(db, origin, parse_time(about, now_s), before, after, note)
+    number = int(about[:30]) if about.isdecimal() else 0
     if kind == "label" and choice in ("keep", "undo"):
-        return answers.keep_label(db, origin, about) if choice == "keep" else labels.undo(db, origin, about)
-    if kind == "moment" and choice in _MOMENTS and 0 <= about < LAST_S * MILLI:
-        return answers.answer_moment(db, origin, about, *_MOMENTS[choice][:2], note)
+        return answers.keep_label(db, origin, number) if choice == "keep" else labels.undo(db, origin, number)
     if kind == "flip" and choice in VERDICTS:
-        at_ms = answers.time_near(when, flips.get(db, about).time_ms, now_ms) if when and choice == "moved" else None
-        return answers.answer_flip(db, origin, about, choice, at_ms, note, literal=True)
+        at_s = answers.time_near(when, flips.get(db, number).time_s, now_s) if when and choice == "moved" else None
+        return answers.answer_flip(db, origin, number, choice, at_s, note, literal=True)
     raise InputError("that is not an answer to this question")

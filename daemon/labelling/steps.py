@@ -1,52 +1,56 @@
 """Pump-sized steps in the stored current: where a switch may have happened."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
+from ...drivers.recording import Floats
 from ..store import flips, samples
-from ..store.blocks import Ints, Samples
+from ..store.blocks import Samples
 from ..store.database import Database
+from ..store.units import just_after
 
-SNAP_MS = 15 * 60_000
+SNAP_S = 15 * 60
 RECENT = 40  # flips
-MIN_STEP_MA = 200
+MIN_STEP_A = 0.2
 LEAST_SHARE = 0.35  # of the pump's step: a winter pump may be half the size
 NOISE_FACTOR = 8
 
 
-def pump_milliamps(db: Database) -> float | None:
+class Steps(NamedTuple):
+    times_s: Floats  # of the first sample after each
+    changes_a: Floats
+    likeness: Floats  # how like the pump's its size is, up to 1
+
+
+def pump_amps(db: Database) -> float | None:
     """The usual step at recent flips."""
     sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest(db, RECENT) if flip.cause == "switch")
-    usual_ma = sizes[len(sizes) // 2] * MILLI if sizes else 0
-    return usual_ma if usual_ma >= MIN_STEP_MA else None
+    usual_a = sizes[len(sizes) // 2] if sizes else 0
+    return usual_a if usual_a >= MIN_STEP_A else None
 
 
-def find(db: Database, since_ms: int, until_ms: int) -> tuple[Ints, NDArray[np.float64]]:
-    return among(db, samples.read(db, since_ms, until_ms))
+def find(db: Database, since_s: float, until_s: float) -> Steps:
+    return among(db, samples.read(db, since_s, until_s))
 
 
-def among(db: Database, near: Samples) -> tuple[Ints, NDArray[np.float64]]:
-    """The time of the first sample after each step, and how like the pump's its size is, up to 1."""
-    sizes = np.abs(np.diff(near.milliamps))
-    if not len(sizes):
-        return near.time_ms[:0], np.empty(0)
-    pump_ma = pump_milliamps(db)
-    least_ma = (
-        pump_ma * LEAST_SHARE if pump_ma else max(sizes.max() / 2, NOISE_FACTOR * np.sort(sizes)[(len(sizes) - 1) // 2])
-    )
-    found = np.flatnonzero(sizes >= max(least_ma, MIN_STEP_MA))
-    ratios = sizes[found] / (pump_ma or sizes.max())
-    return near.time_ms[found + 1], np.minimum(ratios, 1 / ratios)
+def among(db: Database, near: Samples) -> Steps:
+    changes_a = np.diff(near.amps).round(3)
+    if not len(sizes := np.abs(changes_a)):
+        return Steps(sizes, sizes, sizes)
+    pump_a, noise_a = pump_amps(db), np.sort(sizes)[(len(sizes) - 1) // 2]
+    least_a = pump_a * LEAST_SHARE if pump_a else max(sizes.max() / 2, NOISE_FACTOR * noise_a)
+    found = np.flatnonzero(sizes >= max(least_a, MIN_STEP_A))
+    ratios = sizes[found] / (pump_a or sizes.max())
+    return Steps(near.times[found + 1], changes_a[found], np.minimum(ratios, 1 / ratios))
 
 
-def snap(db: Database, time_ms: int, to: State, earlier_ms: int = SNAP_MS, later_ms: int = SNAP_MS) -> int:
+def snap(db: Database, time_s: float, to: State, earlier_s: float = SNAP_S, later_s: float = SNAP_S) -> float:
     """The likeliest step near a rough time for a switch `to` a state, or that time if there is none."""
-    near = samples.read(db, time_ms - earlier_ms - SNAP_MS, time_ms + later_ms + 1)
-    times_ms, likeness = among(db, near)
-    rows = np.searchsorted(near.time_ms, times_ms)
+    near = find(db, time_s - earlier_s - SNAP_S, just_after(time_s + later_s))
     usual_way = sum(np.sign(f.current - f.before_a) * (1 if f.state == to else -1) for f in flips.latest(db, RECENT))
-    contrary = (near.milliamps[rows] - near.milliamps[rows - 1]) * usual_way < 0
-    scores = likeness**2 / (1 + np.abs(times_ms - time_ms) / (SNAP_MS / 2)) * np.where(contrary, 0.1, 1)
-    scores[times_ms < time_ms - earlier_ms] = 0
-    return int(times_ms[scores.argmax()]) if scores.any() else time_ms
+    contrary = near.changes_a * usual_way < 0
+    scores = near.likeness**2 / (1 + np.abs(near.times_s - time_s) / (SNAP_S / 2)) * np.where(contrary, 0.1, 1)
+    scores[near.times_s < time_s - earlier_s] = 0
+    return float(near.times_s[scores.argmax()]) if scores.any() else time_s

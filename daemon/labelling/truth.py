@@ -1,6 +1,5 @@
 """Labels with no human, from a topic that knows the real state."""
 
-import math
 from typing import NamedTuple
 
 from ...drivers.payload import json_text, plain_number
@@ -8,18 +7,19 @@ from ...drivers.reading import State
 from ..config import Truth
 from ..store import labels
 from ..store.database import Database
+from ..store.units import just_after
 from . import steps
 
 MAX_PAYLOAD_BYTES = 64 * 1024
-LABEL_EVERY_MS = 3_600_000
+LABEL_EVERY_S = 3600
 
 
-class Told(NamedTuple):
-    """`state` from `start_ms` to `end_ms`, last heard at `heard_ms`. By the end it was `then`, if that is known."""
+class TruthInterval(NamedTuple):
+    """`state` from `start_s` to `end_s`, last heard at `heard_s`. By the end it was `then`, if that is known."""
 
-    start_ms: int
-    heard_ms: int
-    end_ms: int
+    start_s: float
+    heard_s: float
+    end_s: float
     state: State
     then: State
 
@@ -38,51 +38,51 @@ def read_truth(settings: Truth, payload: bytes) -> State:
     return next((state for state in words if word in map(str.casefold, words[state])), State.UNKNOWN)
 
 
-class TruthTeller:
-    """Gathers messages into stretches. The caller holds a lock."""
+class TruthCollector:
+    """Gathers messages into intervals. The caller holds a lock."""
 
     def __init__(self, fresh_s: float) -> None:
-        self._fresh_ms = math.ceil(fresh_s * 1000)
-        self._state, self._start_ms, self._heard_ms = State.UNKNOWN, 0, 0
-        self._told: list[Told] = []
+        self._fresh_s = fresh_s
+        self._state, self._start_s, self._heard_s = State.UNKNOWN, 0.0, 0.0
+        self._ended: list[TruthInterval] = []
 
     @property
     def has_labels(self) -> bool:
-        return bool(self._told)
+        return bool(self._ended)
 
-    def hear(self, state: State, now_ms: int) -> None:
-        if state != self._state or now_ms > self._heard_ms + self._fresh_ms:
-            self._close(now_ms, state)
-        elif now_ms > self._start_ms + LABEL_EVERY_MS:
-            self._close(now_ms, State.UNKNOWN)
-        self._state, self._heard_ms = state, now_ms
+    def hear(self, state: State, now_s: float) -> None:
+        if state != self._state or now_s > self._heard_s + self._fresh_s:
+            self._close(now_s, state)
+        elif now_s > self._start_s + LABEL_EVERY_S:
+            self._close(now_s, State.UNKNOWN)
+        self._state, self._heard_s = state, now_s
 
-    def take(self, now_ms: int, everything: bool) -> list[Told]:
-        """The stretches that have ended and, if asked, the one still going on."""
-        if everything or now_ms > self._heard_ms + self._fresh_ms:
-            self._close(now_ms, State.UNKNOWN)
-        told, self._told = self._told, []
-        return told
+    def take(self, now_s: float, everything: bool) -> list[TruthInterval]:
+        """The intervals that have ended and, if asked, the one still going on."""
+        if everything or now_s > self._heard_s + self._fresh_s:
+            self._close(now_s, State.UNKNOWN)
+        ended, self._ended = self._ended, []
+        return ended
 
     def forget(self) -> None:
         self._state = State.UNKNOWN
 
-    def _close(self, now_ms: int, then: State) -> None:
-        end_ms = min(now_ms, self._heard_ms + self._fresh_ms)
-        if self._state != State.UNKNOWN and end_ms > self._start_ms:
-            heard_ms = min(self._heard_ms, end_ms)
-            self._told.append(
-                Told(self._start_ms, heard_ms, end_ms, self._state, then if end_ms == now_ms else State.UNKNOWN)
+    def _close(self, now_s: float, then: State) -> None:
+        end_s = min(now_s, self._heard_s + self._fresh_s)
+        if self._state != State.UNKNOWN and end_s > self._start_s:
+            heard_s = min(self._heard_s, end_s)
+            self._ended.append(
+                TruthInterval(self._start_s, heard_s, end_s, self._state, then if end_s == now_s else State.UNKNOWN)
             )
-        self._start_ms = now_ms
+        self._start_s = now_s
 
 
-def store_told(db: Database, told: Told) -> None:
+def store_interval(db: Database, interval: TruthInterval) -> None:
     """A topic reports a switch late, so a step since its last message is where the state really ended."""
-    times_ms, likeness = steps.find(db, told.heard_ms - steps.SNAP_MS, told.end_ms + 1)
-    likeness = likeness * (times_ms > told.heard_ms)
-    switch_ms = int(times_ms[likeness.argmax()]) if likeness.any() else told.end_ms
-    stretches = [(told.start_ms, switch_ms, told.state)]
-    if told.then != State.UNKNOWN:
-        stretches.append((switch_ms, told.end_ms, told.then))
+    near = steps.find(db, interval.heard_s - steps.SNAP_S, just_after(interval.end_s))
+    likeness = near.likeness * (near.times_s > interval.heard_s)
+    switch_s = float(near.times_s[likeness.argmax()]) if likeness.any() else interval.end_s
+    stretches = [(interval.start_s, switch_s, interval.state)]
+    if interval.then != State.UNKNOWN:
+        stretches.append((switch_s, interval.end_s, interval.then))
     labels.append(db, "truth", "stretch", stretches)

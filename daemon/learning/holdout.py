@@ -6,32 +6,33 @@ from itertools import pairwise
 import numpy as np
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ...drivers.recording import Recording
 from ..store.blocks import edges
 from ..store.timeline import Timeline
-from .dataset import Range
+from ..store.units import just_after
+from .registry import Range
 
-EPISODE_MS = 4 * 3_600_000
+EPISODE_S = 4 * 3600
 EVERY = 5  # one new episode in this many is held out. It is odd, since switches alternate in direction
 MIN_HELD_OUT = 2
 
 
-def split(lessons: list[Recording], seen_ms: list[Range]) -> tuple[list[Range], list[Range]]:
+def split(dataset: list[Recording], seen_s: list[Range]) -> tuple[list[Range], list[Range]]:
     """The times to train on, and the times to test on, of which the current model saw none.
 
     Labelled time is cut into episodes. Those with a switch, on battery and on grid are each shared out alike.
     """
-    seen = Timeline.of([(*found, 1) for found in seen_ms])
+    seen = Timeline.covering(seen_s)
     kinds: dict[frozenset[int], list[tuple[Range, bool]]] = defaultdict(list)
-    for lesson in lessons:
-        times_ms = np.rint(lesson.times * MILLI).astype(np.int64)
-        for start, end in pairwise(edges((lesson.states != State.UNKNOWN).astype(np.int64))):
-            if lesson.states[start] != State.UNKNOWN:
-                for first, last in pairwise(start + edges((times_ms[start:end] - times_ms[start]) // EPISODE_MS)):
-                    kind = frozenset({int(lesson.states[first:last].min()), int(lesson.states[first:last].max())})
-                    is_new = not (seen.at(times_ms[first:last]) == 1).any()
-                    kinds[kind].append(((int(times_ms[first]), int(times_ms[last - 1]) + 1), is_new))
+    for recording in dataset:
+        times_s = recording.times
+        for start, end in pairwise(edges((recording.states != State.UNKNOWN).astype(np.int64))):
+            if recording.states[start] != State.UNKNOWN:
+                for first, last in pairwise(start + edges((times_s[start:end] - times_s[start]) // EPISODE_S)):
+                    kind = frozenset({int(recording.states[first:last].min()), int(recording.states[first:last].max())})
+                    is_new = not seen.covers(times_s[first:last]).any()
+                    kinds[kind].append(((float(times_s[first]), just_after(times_s[last - 1])), is_new))
     training: list[Range] = []
     testing: list[Range] = []
     tested: set[int] = set()

@@ -6,20 +6,19 @@ from collections.abc import Callable
 import numpy as np
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, Measures, State
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ...models.detector import Detector
 from ...models.evaluation import pooled, score
 from ...models.modelfile import Model, pretrained
 from ...models.options import TrainingOptions
 from ...models.train import train
+from ..access import open_store
 from ..config import Config
-from ..control import catch_up
 from ..store import labels
-from ..store.database import open_store
 from ..store.labels import Label
 from . import registry
-from .dataset import read_lessons, within
+from .dataset import read_dataset, within
 from .holdout import split
 from .registry import History, Outcome, Scores
 
@@ -31,7 +30,6 @@ Progress = Callable[[float], object] | None
 
 
 def retrain(config: Config, progress: Progress = None) -> Outcome:
-    catch_up(config.data_dir)
     with registry.changing(config.data_dir) as held:
         with open_store(config.data_dir) as db:
             last_label = labels.highest_id(db)
@@ -40,26 +38,25 @@ def retrain(config: Config, progress: Progress = None) -> Outcome:
                 return Outcome(
                     time.time(), False, "Kept the current model: no label has changed since the last retrain"
                 )
-            lessons, owners = read_lessons(db), labels.latest(db, MAX_DISPUTABLE)
+            dataset, owners = read_dataset(db), labels.latest(db, MAX_DISPUTABLE)
         try:
-            outcome = _contest(config, held, lessons, owners, progress)
+            outcome = _compare(config, held, dataset, owners, progress)
         except InputError as error:
             outcome = Outcome(time.time(), False, f"Kept the current model: {error}")
         outcome.last_label, outcome.started_from, held.outcome = last_label, start, outcome
-    catch_up(config.data_dir)
     return outcome
 
 
-def _contest(
-    config: Config, held: History, lessons: list[Recording], owners: list[Label], progress: Progress
+def _compare(
+    config: Config, held: History, dataset: list[Recording], owners: list[Label], progress: Progress
 ) -> Outcome:
     measures = config.sensor.measures
     current, _ = registry.in_use(config.data_dir)
-    seen_ms = next((entry.trained_ms for entry in reversed(held.promoted) if entry.id == current.id), [])
-    training_ms, testing_ms = split(lessons, seen_ms)
-    taught = [within(lesson, training_ms) for lesson in lessons]
-    candidate = train(taught, TrainingOptions(measures=measures, self_teaching=False), progress).model
-    tests = [test for lesson in lessons if ((test := within(lesson, testing_ms)).states != State.UNKNOWN).any()]
+    seen_s = next((entry.trained for entry in reversed(held.promoted) if entry.id == current.id), [])
+    training_s, testing_s = split(dataset, seen_s)
+    training = [within(recording, training_s) for recording in dataset]
+    candidate = train(training, TrainingOptions(measures=measures, self_teaching=False), progress).model
+    tests = [test for recording in dataset if ((test := within(recording, testing_s)).states != State.UNKNOWN).any()]
     old, hours = _replay(current, measures, tests)
     new, _ = _replay(candidate, measures, tests)
     promoted = new.wrong_minutes <= old.wrong_minutes and _cost(new) <= _cost(old)
@@ -69,8 +66,8 @@ def _contest(
         f"with {new.false_flips} false flips, and the old one for {old.wrong_minutes:.1f} with {old.false_flips}"
     )
     if promoted:
-        registry.promote(config.data_dir, held, candidate, reason, training_ms)
-    disputed = _disputed(candidate, measures, taught, owners)
+        registry.promote(config.data_dir, held, candidate, reason, training_s)
+    disputed = _disputed(candidate, measures, training, owners)
     return Outcome(time.time(), promoted, reason, 0, hours, old, new, disputed)
 
 
@@ -85,15 +82,15 @@ def _cost(scores: Scores) -> float:
     return scores.wrong_minutes + FALSE_FLIP_MINUTES * scores.false_flips
 
 
-def _disputed(model: Model, measures: Measures, lessons: list[Recording], owners: list[Label]) -> list[int]:
+def _disputed(model: Model, measures: Measures, dataset: list[Recording], owners: list[Label]) -> list[int]:
     """Labels that the model was trained on and is still sure are mostly wrong."""
     found = set()
-    for lesson in lessons:
-        _, odds = Detector(model, measures).run(lesson.times, lesson.volts, lesson.amps)
+    for recording in dataset:
+        _, probabilities = Detector(model, measures).run(recording.times, recording.volts, recording.amps)
         for label in owners:
-            for start_ms, end_ms, state in label.stretches if label.standing and label.kind != "kept" else []:
-                rows = slice(*np.searchsorted(lesson.times, [start_ms / MILLI, end_ms / MILLI]))
-                against = (np.abs(odds[rows] - state) > SURE) & (lesson.states[rows] == state)
+            for start_s, end_s, state in label.stretches if label.standing and label.kind != "kept" else []:
+                rows = slice(*np.searchsorted(recording.times, [start_s, end_s]))
+                against = (np.abs(probabilities[rows] - state) > SURE) & (recording.states[rows] == state)
                 if against.sum() > len(against) / 2:
                     found.add(label.id)
     return sorted(found)

@@ -14,13 +14,15 @@ from msgspec import Meta, Struct
 
 from ...drivers.durable import write_durably
 from ...drivers.errors import InputError, ModelError
-from ...drivers.reading import Measures
+from ...drivers.reading import MILLI, Measures
 from ...models.modelfile import Model, load_model, save_model, shipped_model
-from ..control import is_held, sole_use
-from ..store.database import make_data_dir
+from ..control import Request, ask_daemon
+from ..datadir import is_held, make_data_dir, sole_use
 
 FOLDER = "models"
 HISTORY = "history.json"
+
+Range = tuple[float, float]  # of time, without its end
 
 
 class Scores(Struct):
@@ -48,6 +50,10 @@ class Entry(Struct):
     time_s: float
     reason: str
     trained_ms: list[tuple[int, int]] = []  # the labelled times that it learned from
+
+    @property
+    def trained(self) -> list[Range]:
+        return [(start_ms / MILLI, end_ms / MILLI) for start_ms, end_ms in self.trained_ms]
 
 
 class History(Struct):
@@ -113,22 +119,24 @@ def mismatch(model: Model, measures: Measures) -> str | None:
 
 @contextmanager
 def changing(data_dir: Path) -> Iterator[History]:
-    """Hold the shelf, and save the history if the block ends well."""
+    """Hold the registry. If the block ends well, save the history and tell the daemon."""
     make_data_dir(data_dir)
     (data_dir / FOLDER).mkdir(exist_ok=True)
     with sole_use(data_dir / FOLDER, "a retrain is running. Try again when it has finished"):
         found = history(data_dir)
         yield found
         write_durably(data_dir / FOLDER / HISTORY, msgspec.json.format(msgspec.json.encode(found)))
+    ask_daemon(data_dir, Request.REFRESH)
 
 
 def busy(data_dir: Path) -> bool:
     return is_held(data_dir / FOLDER)
 
 
-def promote(data_dir: Path, held: History, model: Model, reason: str, trained_ms: list[tuple[int, int]]) -> None:
+def promote(data_dir: Path, held: History, model: Model, reason: str, trained: list[Range]) -> None:
     """Inside `changing`. The file is whole on disk before the history names it."""
     save_model(model, model_path(data_dir, model.id))
+    trained_ms = [(round(start_s * MILLI), round(end_s * MILLI)) for start_s, end_s in trained]
     held.promoted.append(Entry(model.id, time.time(), reason, trained_ms))
 
 

@@ -1,6 +1,7 @@
 """Starts a retrain in a process of its own, for the daemon and the page."""
 
 import os
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -26,8 +27,6 @@ class Retrainer:
         return started
 
     def _run(self) -> None:
-        import subprocess  # late, like all that the daemon seldom needs: it has 42 MiB
-
         environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
         try:
             ended = subprocess.run(

@@ -1,24 +1,23 @@
 """Carries out what arrives on the command topic, and reports on the result topic."""
 
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
 from ...drivers.errors import InputError, PondpowerError, StoreError
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..labelling import answers
 from ..learning.retrainer import Retrainer
 from ..mqtt import commands
 from ..mqtt.link import Link
 from ..store import flips, labels
-from ..store.database import Database
-from .writer import Errand
+from ..store.database import Database, DatabaseError
+from .writer import Job
 
 ORIGIN = "mqtt"
 
 
-class Orders:
-    def __init__(self, link: Link, config_path: Path, after_flush: Callable[[Errand], bool], now: Callable[[], float]):
+class CommandHandler:
+    def __init__(self, link: Link, config_path: Path, after_flush: Callable[[Job], bool], now: Callable[[], float]):
         self._link, self._after_flush, self._now = link, after_flush, now
         self._retrainer = Retrainer(config_path, self._report)
         link.listeners[link.topics.command] = self._receive
@@ -26,34 +25,34 @@ class Orders:
     def _receive(self, payload: bytes, retained: bool) -> None:
         if not payload:  # someone clearing a retained command
             return
-        now_ms = round(self._now() * MILLI)
+        now_s = self._now()
         try:
             command = commands.parse_command(payload, retained)
             if isinstance(command, commands.Retrain):
                 self._report(True, "Retraining" if self._retrainer.start() else "Already retraining")
-            elif not self._after_flush(lambda db: self._carry_out(db, command, now_ms)):
+            elif not self._after_flush(lambda db: self._carry_out(db, command, now_s)):
                 raise InputError("too many commands at once")
         except InputError as error:
             self._report(False, str(error))
 
-    def _carry_out(self, db: Database | None, command: commands.Command, now_ms: int) -> None:
+    def _carry_out(self, db: Database | None, command: commands.Command, now_s: float) -> None:
         try:
             if not db:
                 raise StoreError("the store is failing, so nothing was labelled")
-            self._report(True, _label(db, command, now_ms))
-        except (PondpowerError, sqlite3.OperationalError) as error:
+            self._report(True, _label(db, command, now_s))
+        except (PondpowerError, DatabaseError) as error:
             self._report(False, str(error))
 
     def _report(self, ok: bool, message: str) -> None:
-        self._link.tell(self._link.topics.result, {"ok": ok, "message": message})
+        self._link.send(self._link.topics.result, {"ok": ok, "message": message})
 
 
-def _label(db: Database, command: commands.Command, now_ms: int) -> str:
+def _label(db: Database, command: commands.Command, now_s: float) -> str:
     if isinstance(command, commands.Label):
-        label = answers.label_now(db, ORIGIN, State[command.state.upper()], now_ms, command.note)
+        label = answers.label_now(db, ORIGIN, State[command.state.upper()], now_s, command.note)
     elif isinstance(command, commands.Answer):
-        at_ms = answers.time_near(command.at, flips.get(db, command.id).time_ms, now_ms) if command.at else None
-        label = answers.answer_flip(db, ORIGIN, command.id, command.verdict, at_ms, command.note)
+        at_s = answers.time_near(command.at, flips.get(db, command.id).time_s, now_s) if command.at else None
+        label = answers.answer_flip(db, ORIGIN, command.id, command.verdict, at_s, command.note)
     else:
         label = labels.undo(db, ORIGIN, getattr(command, "id", None))
     return label.receipt()

@@ -1,22 +1,32 @@
 """Everything the loop says as it goes: to the broker, the journal and systemd."""
 
-import json
 import logging
 import time
-from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from ...drivers.reading import State
+from ..control import DaemonStatus, LatestReading
 from ..mqtt.link import Link
+from ..reports.energy import Energy
 from ..store.flips import Flip
 from .systemd import notify
 
 log = logging.getLogger(__name__)
 
 HEARTBEAT_S = 10.0
-READING_KEYS = ("timestamp", "voltage", "current", "power", "probability", "confidence")
 
 
-class Voice:
+class Summary(Struct):
+    """The `status` topic."""
+
+    model: str | None
+    awaiting_review: int | None
+    problems: dict[str, str]
+
+
+class Publisher:
     def __init__(self, link: Link | None) -> None:
         self._link = link
         self._source: State | None = None
@@ -33,13 +43,13 @@ class Voice:
         if state != self._source:
             self._source, self._reading_owed, self._check_owed = state, True, True
             if self._link:
-                self._link.keep(self._link.topics.source, state.word)
+                self._link.retain(self._link.topics.source, state.word)
 
-    def flipped(self, flip: Flip, reading: dict[str, Any]) -> None:
+    def flipped(self, flip: Flip, reading: LatestReading) -> None:
         if self._link:
-            self._link.tell(self._link.topics.reading, reading)
+            self._link.send(self._link.topics.reading, reading)
         self._reading_owed = False
-        fields = {f"PONDPOWER_{key.upper()}": value for key, value in flip.public().items()}
+        fields = {f"PONDPOWER_{key.upper()}": value for key, value in asdict(flip.public()).items()}
         log.info("On %s at %.2f V, %.2f A (%s)", flip.state.word, flip.voltage, flip.current, flip.cause, extra=fields)
 
     def heartbeat_due(self) -> bool:
@@ -51,19 +61,24 @@ class Voice:
         owed, self._check_owed = self._check_owed, False
         return owed
 
-    def stand(self, status: dict[str, Any], awaiting_review: int | None, changes: dict[str, str | None]) -> None:
+    def energy(self, energy: Energy) -> None:
+        if self._link:
+            self._link.retain(self._link.topics.energy, energy)
+
+    def problems_changed(self, changes: dict[str, str | None]) -> None:
         for name, evidence in changes.items():
             level = logging.WARNING if evidence else logging.INFO
             log.log(level, "%s: %s", name, evidence or "cleared", extra={"PONDPOWER_PROBLEM": name})
-        since = f" since {status['since']}" if status["since"] else ""
-        line = f"{status['source']}{since}; sensor: {status['sensor']}; broker: {status['broker']}"
-        line = " ".join("; ".join([line, *status["problems"]]).split())
+
+    def status(self, status: DaemonStatus, reading: LatestReading, awaiting_review: int | None) -> None:
+        since = f" since {status.since}" if status.since else ""
+        line = f"{status.source}{since}; sensor: {status.sensor}; broker: {status.broker}"
+        line = " ".join("; ".join([line, *status.problems]).split())
         if line != self._line:
             self._line = line
             notify(f"STATUS={line}")
         if link := self._link:
-            summary = {"model": status["model"], "awaiting_review": awaiting_review, "problems": status["problems"]}
-            link.keep(link.topics.status, json.dumps(summary))
+            link.retain(link.topics.status, Summary(status.model, awaiting_review, status.problems))
             if self._reading_owed and self._source is not None:
-                link.tell(link.topics.reading, {key: status[key] for key in READING_KEYS})
+                link.send(link.topics.reading, reading)
             self._reading_owed = False

@@ -8,30 +8,35 @@ from pathlib import Path
 
 from .. import control
 from ..config import Config
+from ..control import DaemonStatus, Request
+from ..datadir import make_data_dir, sole_use
 from ..learning import registry
 from ..mqtt.discovery import discovery
 from ..mqtt.link import Link
 from ..mqtt.topics import Topics
-from ..store.database import make_data_dir
 from ..version import VERSION
 from . import systemd
-from .command_handler import Orders
-from .publisher import Voice
+from .command_handler import CommandHandler
+from .housekeeping import Housekeeping
+from .outbox import Outbox
+from .publisher import Publisher
 from .sampling import Loop
-from .writer import FAREWELL_S, Recorder
+from .writer import CLOSE_S, Writer
 
 log = logging.getLogger(__name__)
 
-RECORDING_FAREWELL_S = 30.0  # a recording ends long before its flips are all sent
+RECORDING_CLOSE_S = 30.0  # a recording ends long before its flips are all sent
 
 
 class Service:
     def __init__(self, config: Config, config_path: Path) -> None:
         self._config, self._config_path = config, config_path
         self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
-        self._recorder = Recorder(config, self._link, self._catch_up)
+        self._publisher = Publisher(self._link)
+        outbox = Outbox(self._link) if self._link else None
+        self._writer = Writer(config.data_dir, outbox, Housekeeping(config, self._publisher, self._refresh))
         self._loop: Loop | None = None
-        self._shelf_change = registry.last_change(config.data_dir)
+        self._registry_change = registry.last_change(config.data_dir)
         self._listening, self._reachable = threading.Lock(), False
 
     def run(self) -> None:
@@ -40,9 +45,9 @@ class Service:
         systemd.log_to_journal()
         make_data_dir(data_dir)
         with ExitStack() as stack:
-            stack.enter_context(control.sole_use(data_dir, f"another pondpower is already running on {data_dir}"))
+            stack.enter_context(sole_use(data_dir, f"another pondpower is already running on {data_dir}"))
             model, problem = registry.in_use(data_dir)
-            loop = Loop(config, model, self._recorder, Voice(self._link))
+            loop = Loop(config, model, self._writer, self._publisher)
             loop.use(model, problem)
             self._loop = loop
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -58,36 +63,38 @@ class Service:
 
     def _connect(self, link: Link, loop: Loop) -> None:
         config = self._config
-        Orders(link, self._config_path, loop.after_flush, loop.clock.now)
+        CommandHandler(link, self._config_path, loop.after_flush, loop.clock.now)
         if config.truth:
             link.listeners[config.truth.topic] = loop.hear_truth
         if config.mqtt and config.mqtt.discovery:
-            link.keep(link.topics.discovery, discovery(config, VERSION))
+            link.retain(link.topics.discovery, discovery(config, VERSION))
         link.start()
 
     def _listen(self, loop: Loop) -> None:
-        """A read-only disk takes no socket, so this is tried again at each survey."""
+        """A read-only disk takes no socket, so this is tried again with each housekeeping."""
         with suppress(OSError), self._listening:
             if not self._reachable:
-                control.answer_questions(self._config.data_dir, loop.status, lambda: self._flush(loop))
+                control.serve_requests(self._config.data_dir, lambda request: self._answer(loop, request))
                 self._reachable = True
 
-    def _flush(self, loop: Loop) -> None:
+    def _answer(self, loop: Loop, request: Request) -> DaemonStatus:
         done = threading.Event()
 
-        def errand(_: object) -> None:
-            self._catch_up()
+        def refresh(_: object) -> None:
+            self._refresh()
             done.set()
 
-        if loop.after_flush(errand):
+        schedule = loop.after_flush if request == Request.FLUSH else self._writer.schedule
+        if request != Request.STATUS and schedule(refresh):
             done.wait(control.WAIT_S / 2)
+        return loop.status()
 
-    def _catch_up(self) -> None:
-        """On the recorder's thread: take up a new model, and pass on what the store says."""
+    def _refresh(self) -> None:
+        """On the writer's thread: take up a new model, and pass on what the store says."""
         if loop := self._loop:
             change = registry.last_change(self._config.data_dir)
-            if change != self._shelf_change or loop.model_problem:
-                self._shelf_change = change
+            if change != self._registry_change or loop.model_problem:
+                self._registry_change = change
                 loop.use(*registry.in_use(self._config.data_dir))
             loop.check()
             self._listen(loop)
@@ -96,6 +103,6 @@ class Service:
         systemd.notify("STOPPING=1")
         loop.sampler.close()
         loop.after_flush(lambda _: None)
-        self._recorder.close(RECORDING_FAREWELL_S if loop.sampler.finished else FAREWELL_S)
-        if lost := self._recorder.backlog.weight and self._recorder.failure:
+        self._writer.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S)
+        if lost := self._writer.backlog.weight and self._writer.failure:
             log.error("The last readings are lost, since %s", lost)

@@ -2,30 +2,30 @@
 
 from collections import deque
 from itertools import count
-from typing import Any
 
-from ...drivers.reading import MILLI, Measures, Reading, State
+from ...drivers.reading import Measures, Reading, State
 from ...models.detector import Detector
 from ...models.modelfile import Model
+from ..store.checkpoint import Checkpoint
 from ..store.flips import LOOK_BACK, SETTLING_SAMPLES, Flip
 
 SHADOW_SAMPLES = 120  # after a swap the old model runs on for this long, to tell a switch from a change of mind
 
 
 class Tracker:
-    def __init__(self, model: Model, measures: Measures, checkpoint: dict[str, Any], first_id: int) -> None:
+    def __init__(self, model: Model, measures: Measures, checkpoint: Checkpoint, first_id: int) -> None:
         self.model, self._measures = model, measures
-        self.known = State(checkpoint.get("known", State.UNKNOWN))  # the last state that was battery or grid
-        self.since_s: float | None = checkpoint.get("since_s")
+        self.known = checkpoint.known  # the last state that was battery or grid
+        self.since_s = checkpoint.since_s
         self.state, self.probability = State.UNKNOWN, 0.5
         self.recent: deque[Reading] = deque(maxlen=LOOK_BACK + 1)
-        self._detector = Detector(model, measures, checkpoint.get("memory"))
+        self._detector = Detector(model, measures, checkpoint.memory)
         self._shadow, self._shadow_left = self._detector, 0
         self._since_gap = 0
         self._ids = count(first_id)
 
-    def checkpoint(self) -> dict[str, Any]:
-        return {"known": self.known, "since_s": self.since_s, "model": self.model.id, "memory": self._detector.memory()}
+    def memory(self) -> object:
+        return self._detector.memory()
 
     def swap(self, model: Model) -> None:
         self._shadow, self._shadow_left = self._detector, SHADOW_SAMPLES
@@ -47,7 +47,7 @@ class Tracker:
             return None
         return Flip(
             id=next(self._ids),
-            time_ms=round(reading.time_s * MILLI),
+            time_s=reading.time_s,
             state=self.state,
             voltage=reading.voltage,
             current=reading.current,

@@ -5,8 +5,8 @@ import os
 import time
 from collections.abc import Callable
 
-from ...drivers.reading import MILLI
-from ..store.clock import Correction, clock_is_set
+from ..clock import clock_is_set
+from ..store.corrections import ClockStep
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ class WallClock:
             return False
         return abs(time.time() - self.now()) > STEP_S or (not self.is_set and clock_is_set())
 
-    def follow(self) -> Correction | None:
+    def follow(self) -> ClockStep | None:
         """Start a new run at the clock's present time. Returns what to do about earlier ones, if they were wrong."""
         was_wrong = not self.is_set or self._steady() - self._started_s < PROBATION_S
         self.is_set = clock_is_set()
-        step_ms = round((time.time() - self.now()) * MILLI)
-        self.offset_s += step_ms / MILLI
-        correction = Correction(self._first_run, self.run, step_ms, self.is_set) if was_wrong else None
-        log.info("The clock moved by %+.0f s%s", step_ms / MILLI, ", and earlier times with it" if was_wrong else "")
+        step_s = round(time.time() - self.now(), 3)
+        self.offset_s += step_s
+        step = ClockStep(self._first_run, self.run, step_s, self.is_set) if was_wrong else None
+        log.info("The clock moved by %+.0f s%s", step_s, ", and earlier times with it" if was_wrong else "")
         self.run += 1
-        return correction
+        return step

@@ -5,19 +5,10 @@ import re
 from typing import Any
 
 from ..config import Config
+from ..problems import PROBLEMS
 from .topics import Topics
 
 EXPIRE_S = 60
-PROBLEMS = {
-    "sensor_silent": "Sensor silent",
-    "sensor_frozen": "Sensor frozen",
-    "battery_low": "Battery low",
-    "rapid_switching": "Rapid switching",
-    "no_battery_time": "No battery time",
-    "storage": "Storage",
-    "clock_not_set": "Clock not set",
-    "model": "Model needs attention",
-}
 
 Entity = dict[str, Any]
 
@@ -130,5 +121,5 @@ def _care(topics: Topics) -> dict[str, Entity]:
         "on_battery_now": button("On battery now", action="label", state="battery"),
         "on_grid_now": button("On grid now", action="label", state="grid"),
         "retrain": button("Retrain", action="retrain"),
-        **{f"problem_{key}": problem(key, name) for key, name in PROBLEMS.items()},
+        **{f"problem_{key}": problem(key, kind.title) for key, kind in PROBLEMS.items()},
     }

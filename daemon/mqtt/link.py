@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -33,6 +34,10 @@ def _send_at_once(_client: Client, _data: Any, line: Any) -> None:
     line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
+def _payload(message: object) -> str:
+    return message if isinstance(message, str) else json.dumps(msgspec.to_builtins(message))
+
+
 class Link:
     """Set `listeners`, `on_ready` and `on_ack`, then `start`. They are called on the network thread."""
 
@@ -44,7 +49,7 @@ class Link:
         self.health = "connecting"
         self.back_s: float | None = None  # when the broker came back, if it has ever been away
         self._address = settings.place
-        self._kept = {topics.availability: ONLINE}
+        self._retained = {topics.availability: ONLINE}
         self._lock = threading.Lock()
         self._complaint: str | None = None
         # One id for the life of the process: a reconnect then ends the dead connection, and its will, first.
@@ -65,22 +70,23 @@ class Link:
     def start(self) -> None:
         self._client.loop_start()
 
-    def keep(self, topic: str, payload: str) -> None:
+    def retain(self, topic: str, message: object) -> None:
         """Set a retained value. While the broker is away only the newest is held, so nothing stale queues up."""
+        payload = _payload(message)
         with self._lock:
-            changed = self._kept.get(topic) != payload
-            self._kept[topic] = payload
+            changed = self._retained.get(topic) != payload
+            self._retained[topic] = payload
             if changed and self.ready:
                 self._client.publish(topic, payload, qos=1, retain=True)
 
-    def tell(self, topic: str, message: object) -> None:
+    def send(self, topic: str, message: object) -> None:
         """Send something that is worthless later."""
         if self.ready:
-            self._client.publish(topic, json.dumps(message))
+            self._client.publish(topic, _payload(message))
 
     def deliver(self, topic: str, message: object) -> int:
         """Send until acknowledged, across reconnects. `on_ack` gets the number returned."""
-        return self._client.publish(topic, json.dumps(message), qos=1).mid
+        return self._client.publish(topic, _payload(message), qos=1).mid
 
     def close(self) -> None:
         with self._lock:
@@ -94,7 +100,7 @@ class Link:
                     self._client.loop_stop()
 
     def _resend(self) -> None:
-        for topic, payload in reversed(self._kept.items()):  # `online` last
+        for topic, payload in reversed(self._retained.items()):  # `online` last
             self._client.publish(topic, payload, qos=1, retain=True)
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:

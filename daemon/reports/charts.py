@@ -1,20 +1,23 @@
 """What a chart of any range shows, in a bounded number of columns and for a bounded amount of work."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
+from ...drivers.recording import Floats
 from ..store import samples, summaries, timeline
-from ..store.blocks import Ints, edges
+from ..store.blocks import edges
 from ..store.database import Database
-
-Floats = NDArray[np.float64]
+from ..store.summaries import Periods, Spread
+from ..store.units import TICK_S
+from ..times import DAY_S
 
 COLUMNS = 600
 MAX_SAMPLES = 120_000  # read one by one: a day at one a second, or three hours at ten
-MAX_SAMPLES_MS = 2 * 86_400_000
+MAX_SAMPLES_S = 2 * DAY_S
 MAX_SUMMARIES = 1100
 MAX_STRETCHES = 120  # more would be thinner than a phone's pixels
 SHARE_COLUMNS = 60
@@ -25,7 +28,7 @@ SAMPLE_GAP, SUMMARY_GAP = 4.0, 1.5  # a gap is this many times the usual spacing
 class Shading:
     """The share of each source between each bound and the next."""
 
-    bounds_ms: Ints
+    bounds_s: Floats
     battery: Floats
     grid: Floats
     exact: bool  # the bounds are the switches themselves, so each share is 0 or 1
@@ -35,90 +38,75 @@ class Shading:
 class Chart:
     """`volts` and `amps` have a row each for the lowest, mean and highest value in a column."""
 
-    since_ms: int
-    until_ms: int
-    time_ms: Ints
+    since_s: float
+    until_s: float
+    times_s: Floats
     volts: Floats
     amps: Floats
     breaks: NDArray[np.intp]  # the first column after each gap
     readings: int
-    column_ms: int  # 0 when each column is one reading
+    column_s: float  # 0 when each column is one reading
     shading: Shading
     labelled: Shading
 
 
-def chart(db: Database, since_ms: int, until_ms: int) -> Chart:
-    rows, row_ms = _rows(db, since_ms, until_ms)
-    unit_ms = row_ms or MILLI
-    column_ms = -((since_ms - until_ms) // (COLUMNS * unit_ms)) * unit_ms if row_ms or len(rows[0]) > COLUMNS else 0
-    after_gap = _after_gap(rows[0], SUMMARY_GAP if row_ms else SAMPLE_GAP, column_ms)
-    starts = edges(rows[0] // column_ms)[:-1] if column_ms and len(rows[0]) else np.arange(len(rows[0]))
-    counts = np.add.reduceat(rows[1], starts)
+def chart(db: Database, since_s: float, until_s: float) -> Chart:
+    periods, period_s = _periods(db, since_s, until_s)
+    times_s, unit_s = periods.starts_s, period_s or 1
+    grouped = period_s or len(times_s) > COLUMNS
+    column_s = math.ceil((until_s - since_s) / (COLUMNS * unit_s)) * unit_s if grouped else 0
+    after_gap = _after_gap(times_s, SUMMARY_GAP if period_s else SAMPLE_GAP, column_s)
+    starts = edges(times_s // column_s)[:-1] if column_s and len(times_s) else np.arange(len(times_s))
+    counts = np.add.reduceat(periods.counts, starts)
 
-    def spread(lows: Ints, highs: Ints, sums: Ints) -> Floats:
-        means = np.add.reduceat(sums, starts) / counts
-        units: Floats = np.array([np.minimum.reduceat(lows, starts), means, np.maximum.reduceat(highs, starts)]) / MILLI
-        return units
+    def by_column(values: Spread) -> Floats:
+        means = np.add.reduceat(values.sums, starts) / counts
+        return np.array([np.minimum.reduceat(values.lows, starts), means, np.maximum.reduceat(values.highs, starts)])
 
-    time_ms = np.clip((rows[0][starts] + np.maximum.reduceat(rows[0], starts) + row_ms) // 2, since_ms, until_ms)
     return Chart(
-        since_ms,
-        until_ms,
-        time_ms,
-        spread(*rows[2:5]),
-        spread(*rows[5:8]),
+        since_s,
+        until_s,
+        np.clip((times_s[starts] + np.maximum.reduceat(times_s, starts) + period_s) / 2, since_s, until_s),
+        by_column(periods.volts),
+        by_column(periods.amps),
         np.flatnonzero(after_gap[starts]),
         int(counts.sum()),
-        column_ms,
-        _shading(timeline.corrected(db, since_ms, until_ms), since_ms, until_ms),
-        _shading(timeline.labelled(db, since_ms, until_ms), since_ms, until_ms),
+        column_s,
+        _shading(timeline.corrected(db, since_s, until_s), since_s, until_s),
+        _shading(timeline.labelled(db, since_s, until_s), since_s, until_s),
     )
 
 
-def _rows(db: Database, since_ms: int, until_ms: int) -> tuple[list[Ints], int]:
-    """Times, counts, then the least, most and sum of millivolts and of milliamps; and how long a row is."""
-    if until_ms - since_ms <= MAX_SAMPLES_MS:
-        count, thinned = db.execute(
-            "SELECT total(count), total(thinned) FROM blocks WHERE start_ms >= ? AND start_ms < ? AND end_ms >= ?",
-            (since_ms - samples.HOUR_MS, until_ms, since_ms),
-        ).fetchone()
+def _periods(db: Database, since_s: float, until_s: float) -> tuple[Periods, int]:
+    """Summaries and their width or, for a short range, each sample as a period of no width."""
+    length_s = until_s - since_s
+    if length_s <= MAX_SAMPLES_S and samples.count_near(db, since_s, until_s) <= MAX_SAMPLES:
+        found, thinned = samples.read(db, since_s, until_s), samples.thinned(db, since_s, until_s).stretches()
         # Thinning keeps the minutes around a flip, which say more than the one or two summaries of a short range.
-        if count <= MAX_SAMPLES and (not thinned or until_ms - since_ms <= 2 * summaries.WIDTHS_MS[0]):
-            found = samples.read(db, since_ms, until_ms)
-            if len(found) or not thinned:
-                return [
-                    found.time_ms,
-                    np.ones(len(found), np.int64),
-                    *[found.millivolts] * 3,
-                    *[found.milliamps] * 3,
-                ], 0
-    fine_enough = [width_ms for width_ms in summaries.WIDTHS_MS if (until_ms - since_ms) / width_ms <= MAX_SUMMARIES]
-    width_ms = min(fine_enough, default=summaries.WIDTHS_MS[-1])
-    rows = db.execute(
-        "SELECT start_ms, count, min_mv, max_mv, sum_mv, min_ma, max_ma, sum_ma FROM summaries "
-        "WHERE width_ms = ? AND start_ms > ? AND start_ms < ? ORDER BY start_ms",
-        (width_ms, since_ms - width_ms, until_ms),
-    ).fetchall()
-    return list(np.array(rows, np.int64).reshape(-1, 8).T), width_ms
+        if not thinned or (len(found) and length_s <= 2 * summaries.WIDTHS_S[0]):
+            return Periods(found.times, np.ones(len(found)), Spread(*[found.volts] * 3), Spread(*[found.amps] * 3)), 0
+    fine_enough = [width_s for width_s in summaries.WIDTHS_S if length_s / width_s <= MAX_SUMMARIES]
+    width_s = min(fine_enough, default=summaries.WIDTHS_S[-1])
+    return summaries.read(db, width_s, since_s, until_s), width_s
 
 
-def _after_gap(time_ms: Ints, factor: float, column_ms: int) -> NDArray[np.bool_]:
+def _after_gap(times_s: Floats, factor: float, column_s: float) -> NDArray[np.bool_]:
     """Spacing is judged by the neighbours too, since a slow imported log may lie next to a fast one."""
-    found = np.zeros(len(time_ms), np.bool_)
-    if len(steps_ms := np.diff(time_ms)):
-        padded_ms = np.concatenate([steps_ms[:1], steps_ms, steps_ms[-1:]])
-        usual_ms = np.maximum(np.minimum(padded_ms[:-2], padded_ms[2:]), np.sort(steps_ms)[(len(steps_ms) - 1) // 2])
-        found[1:] = (steps_ms > factor * usual_ms) & (steps_ms > column_ms)
+    found = np.zeros(len(times_s), np.bool_)
+    if len(steps_s := np.diff(times_s)):
+        padded_s = np.concatenate([steps_s[:1], steps_s, steps_s[-1:]])
+        usual_s = np.maximum(np.minimum(padded_s[:-2], padded_s[2:]), np.sort(steps_s)[(len(steps_s) - 1) // 2])
+        found[1:] = (steps_s > factor * usual_s) & (steps_s > column_s)
     return found
 
 
-def _shading(states: timeline.Timeline, since_ms: int, until_ms: int) -> Shading:
-    inside_ms = states.edges_ms[(states.edges_ms > since_ms) & (states.edges_ms < until_ms)]
-    exact = len(inside_ms) < MAX_STRETCHES
+def _shading(states: timeline.Timeline, since_s: float, until_s: float) -> Shading:
+    inside_s = states.edges_s[(states.edges_s > since_s) & (states.edges_s < until_s)]
+    exact = len(inside_s) < MAX_STRETCHES
     if not exact:  # whole days where there are enough, or a column's share would depend on its time of day
-        day_ms, step_ms = summaries.WIDTHS_MS[-1], (until_ms - since_ms) // SHARE_COLUMNS + 1
-        step_ms = round(step_ms / day_ms) * day_ms or step_ms
-        inside_ms = np.arange(since_ms + step_ms, until_ms, step_ms)
-    bounds_ms = np.concatenate([[since_ms], inside_ms, [until_ms]])
-    battery, grid = (states.seconds(one, bounds_ms) * MILLI / np.diff(bounds_ms) for one in (State.BATTERY, State.GRID))
-    return Shading(bounds_ms, battery, grid, exact)
+        step_s = (until_s - since_s) / SHARE_COLUMNS
+        step_s = round(step_s / DAY_S) * DAY_S or step_s
+        inside_s = np.arange(since_s + step_s, until_s - TICK_S, step_s)
+    bounds_s = np.concatenate([[since_s], inside_s, [until_s]])
+    battery, grid = (states.seconds(state, bounds_s) / np.diff(bounds_s) for state in (State.BATTERY, State.GRID))
+    return Shading(bounds_s, battery, grid, exact)

@@ -1,8 +1,4 @@
-"""Adding a recorded file to the history.
-
-The slow work goes into a scratch database, which is then copied over in one transaction. So a failure or a power
-cut changes nothing, and a running daemon waits only for the copy.
-"""
+"""Adding a recorded file to the history."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -18,18 +14,18 @@ from ...drivers.reading import MILLI, Measures, State
 from ...drivers.recording import Floats, Recording, States
 from ...drivers.sampler import MIN_SILENCE_S, SILENT_AFTER_INTERVALS
 from ...models.detector import Detector
-from ..control import ask_daemon
+from ..access import open_store
+from ..clock import clock_is_set
 from ..datadir import scratch_folder
 from ..learning import registry
-from ..store import flips, labels, samples, summaries
-from ..store.blocks import Ints, Samples, edges
-from ..store.clock import clock_is_set
-from ..store.database import FILE_NAME, Database, open_store, transaction
+from ..store import flips, samples, staging
+from ..store.blocks import Samples, edges
+from ..store.database import Database, transaction
 from ..store.timeline import Timeline, labelled
-from ..times import spoken
+from ..store.units import TICK_S
+from ..times import HOUR_S, spoken
 
 EARLIEST_S = 946_684_800  # 2000: anything earlier is a logger's uptime, or a clock that was never set
-DAY_MS = summaries.WIDTHS_MS[-1]
 
 
 @dataclass
@@ -54,9 +50,7 @@ def import_days(
             raise InputError(f"{path}: no time column. Name it with --time-column")
         if first.times[0] < EARLIEST_S:
             raise InputError(f"{path}: the times start at {spoken(first.times[0])}, so they are not real dates")
-        ask_daemon(data_dir, flush=True)  # so that what it holds counts as stored
-        with open_store(data_dir) as db, open_store(folder) as scratch:
-            scratch.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        with open_store(data_dir) as db, staging.open_scratch(folder) as scratch:
             stage = _Stage(db, scratch, data_dir, measures)
             for day, next_s in _with_next_time(chain([first], days)):
                 if day.times[-1] > time.time() and clock_is_set():
@@ -65,8 +59,8 @@ def import_days(
                     stage.add(day, next_s)
                 progress(len(day))
             if stage.counts.added or stage.counts.labelled:
-                db.execute("ATTACH ? AS scratch", (str(folder / FILE_NAME),))
-                stage.counts.label_id = _merge(db, scratch, path.name if stage.counts.labelled else None)
+                note = "".join(filter(str.isprintable, path.name)) if stage.counts.labelled else None
+                stage.counts.label_id = staging.merge(db, scratch, folder, note)
     return stage.counts
 
 
@@ -78,8 +72,7 @@ class _Stage:
         self._db, self._scratch = db, scratch
         self._detector = Detector(registry.in_use(data_dir)[0], measures)
         self._said, self._owner_said = labelled(db), labelled(db, owner_only=True)
-        # Below every run of the daemon's, so that a correction of its clock never moves an import.
-        self._run = db.execute("SELECT min(coalesce(min(run), 0), 0) - 1 FROM blocks").fetchone()[0]
+        self._run = staging.next_run(db)
         self._first_flip_id = flips.highest_id(db, below=flips.FIRST_LIVE_ID) + 1
         self._recent = Samples.join([])
 
@@ -87,27 +80,25 @@ class _Stage:
         states, probabilities = self._detector.run(day.times, day.volts, day.amps)
         found = Samples.of(day.times, day.volts, day.amps, states, probabilities)
         joined = Samples.join([self._recent, found])
-        gap_ms = _gap_ms(joined.time_ms)
-        new = ~self._stored(found.time_ms)
-        samples.add(self._scratch, found[new], self._run, gap_ms)
-        self._add_flips(joined, probabilities, new, gap_ms)
-        self._add_stretches(found.time_ms, round(next_s * MILLI), day.states, gap_ms)
+        gap_s = _gap_s(joined.times)
+        new = ~self._stored(found.times)
+        samples.add(self._scratch, found[new], self._run, gap_s)
+        self._add_flips(joined, probabilities, new, gap_s)
+        self._add_stretches(found.times, next_s, day.states, gap_s)
         self._recent = joined[-flips.SETTLING_SAMPLES :]
         self.counts.added += int(new.sum())
         self.counts.already_stored += int((~new).sum())
 
-    def _stored(self, times_ms: Ints) -> NDArray[np.bool_]:
+    def _stored(self, times_s: Floats) -> NDArray[np.bool_]:
         """Which times the history covers already: it has that sample, or ones close by on both sides."""
-        near_ms = int(times_ms[0]) - samples.HOUR_MS, int(times_ms[-1]) + samples.HOUR_MS
-        thinned = f"SELECT start_ms, end_ms + 1, {State.GRID:d} FROM blocks WHERE start_ms BETWEEN ? AND ? AND thinned"
-        in_thinned = Timeline.of(self._db.execute(thinned, near_ms).fetchall()).at(times_ms)
-        covered: NDArray[np.bool_] = in_thinned != State.UNKNOWN
-        if len(stored_ms := samples.read(self._db, *near_ms).time_ms):
-            before = np.searchsorted(stored_ms, times_ms, "right") - 1
-            covered |= (before >= 0) & (times_ms < _lasts_until(stored_ms, 0, _gap_ms(stored_ms))[before])
+        near_s = times_s[0] - HOUR_S, times_s[-1] + HOUR_S
+        covered = samples.thinned(self._db, *near_s).covers(times_s)
+        if len(stored_s := samples.read(self._db, *near_s).times):
+            before = np.searchsorted(stored_s, times_s, "right") - 1
+            covered |= (before >= 0) & (times_s < _lasts_until(stored_s, 0, _gap_s(stored_s))[before])
         return covered
 
-    def _add_flips(self, joined: Samples, probabilities: Floats, new: NDArray[np.bool_], gap_ms: int) -> None:
+    def _add_flips(self, joined: Samples, probabilities: Floats, new: NDArray[np.bool_], gap_s: float) -> None:
         carried = len(self._recent)
         for row in edges(joined.detected)[1:-1].tolist():
             if row < carried or not new[row - carried]:
@@ -115,11 +106,11 @@ class _Stage:
             before = max(row - flips.LOOK_BACK, 0)
             unseen = (
                 row < flips.SETTLING_SAMPLES
-                or np.diff(joined.time_ms[row - flips.SETTLING_SAMPLES : row + 1]).max() > gap_ms
+                or np.diff(joined.times[row - flips.SETTLING_SAMPLES : row + 1]).max() > gap_s
             )
             flip = flips.Flip(
                 id=self._first_flip_id + self.counts.flips,
-                time_ms=int(joined.time_ms[row]),
+                time_s=float(joined.times[row]),
                 state=State(joined.detected[row]),
                 voltage=joined.millivolts[row] / MILLI,
                 current=joined.milliamps[row] / MILLI,
@@ -133,50 +124,26 @@ class _Stage:
             flips.add(self._scratch, [flip])
             self.counts.flips += 1
 
-    def _add_stretches(self, times_ms: Ints, next_ms: int, states: States, gap_ms: int) -> None:
-        differs = (states != State.UNKNOWN) & (states != self._said.at(times_ms))
-        news = differs & (self._owner_said.at(times_ms) == State.UNKNOWN)
+    def _add_stretches(self, times_s: Floats, next_s: float, states: States, gap_s: float) -> None:
+        differs = (states != State.UNKNOWN) & (states != self._said.at(times_s))
+        news = differs & (self._owner_said.at(times_s) == State.UNKNOWN)
         self.counts.labelled += int(news.sum())
         self.counts.overruled += int((differs & ~news).sum())
-        starts_ms, ends_ms, states = times_ms[news], _lasts_until(times_ms, next_ms, gap_ms)[news], states[news]
-        if len(states):
-            breaks = np.flatnonzero((starts_ms[1:] != ends_ms[:-1]) | (states[1:] != states[:-1]))
-            firsts, lasts = np.append(0, breaks + 1), np.append(breaks, -1)
-            rows = np.column_stack([starts_ms[firsts], ends_ms[lasts], states[firsts]]).tolist()
-            self._scratch.executemany("INSERT INTO stretches VALUES (0, ?, ?, ?)", rows)
+        starts_s, ends_s, states = times_s[news], _lasts_until(times_s, next_s, gap_s)[news], states[news]
+        stretches = list(zip(starts_s.tolist(), ends_s.tolist(), states.tolist(), strict=True))
+        staging.add_stretches(self._scratch, Timeline.of(stretches).stretches())
 
 
-def _merge(db: Database, scratch: Database, labels_from: str | None) -> int | None:
-    """Copy all that is staged. The file's states become one label, whose id is returned, so one undo removes them."""
-    with transaction(db):
-        # On a day that has samples already, the summaries are added to; the rest are copied.
-        shared = (
-            "SELECT start_ms FROM scratch.summaries JOIN main.summaries USING (width_ms, start_ms) WHERE width_ms = ?"
-        )
-        for (day_ms,) in db.execute(shared, (DAY_MS,)).fetchall():
-            summaries.add(db, samples.read(scratch, day_ms, day_ms + DAY_MS))
-        db.execute("INSERT OR IGNORE INTO main.summaries SELECT * FROM scratch.summaries")
-        db.execute("INSERT INTO main.flips SELECT * FROM scratch.flips")
-        for table in ("blocks", "spans"):
-            columns = ", ".join(name for _, name, *_ in db.execute(f"PRAGMA table_info({table})") if name != "id")
-            db.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM scratch.{table} ORDER BY id")
-        if labels_from is None:
-            return None
-        label = labels.append(db, "import", "stretch", [], note="".join(filter(str.isprintable, labels_from)))
-        db.execute("INSERT INTO main.stretches SELECT ?, start_ms, end_ms, state FROM scratch.stretches", (label.id,))
-    return label.id
-
-
-def _gap_ms(times_ms: Ints) -> int:
+def _gap_s(times_s: Floats) -> float:
     """The sampler's rule for a silent sensor, capped so that a few scattered rows do not pass for a steady log."""
-    usual_ms = float(np.median(np.diff(times_ms))) if len(times_ms) > 1 else 0
-    return round(min(max(SILENT_AFTER_INTERVALS * usual_ms, MIN_SILENCE_S * MILLI), 2 * samples.HOUR_MS))
+    usual_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0
+    return min(max(SILENT_AFTER_INTERVALS * usual_s, MIN_SILENCE_S), 2 * HOUR_S)
 
 
-def _lasts_until(times_ms: Ints, next_ms: int, gap_ms: int) -> Ints:
+def _lasts_until(times_s: Floats, next_s: float, gap_s: float) -> Floats:
     """A sample holds until the next, unless that comes after a gap."""
-    following_ms = np.append(times_ms[1:], max(next_ms, times_ms[-1] + 1))
-    return np.where(following_ms - times_ms <= gap_ms, np.maximum(following_ms, times_ms + 1), times_ms + 1)
+    following_s, least_s = np.append(times_s[1:], next_s), (times_s + TICK_S).round(3)
+    return np.where(following_s - times_s <= gap_s, np.maximum(following_s, least_s), least_s)
 
 
 def _with_next_time(days: Iterable[Recording]) -> Iterator[tuple[Recording, float]]:

@@ -1,13 +1,14 @@
 """Hours, energy and money by source, following the owner's corrections."""
 
+import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..config import Pump
 from ..store import samples, timeline
-from ..store.database import ALWAYS_MS, Database
+from ..store.database import Database
 
 MIN_FORECAST_HOURS = 24
 MAX_FORECAST_YEARS = 100
@@ -33,18 +34,18 @@ class Report:
     break_even: date | None  # over the whole record only, and None if it is out of sight
 
 
-def report(db: Database, pump: Pump, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> Report:
-    first_ms, last_ms = samples.extent(db) or (0, 0)
-    start_ms, end_ms = max(since_ms, first_ms), min(until_ms, last_ms)
+def report(db: Database, pump: Pump, since_s: float = 0, until_s: float = math.inf) -> Report:
+    first_s, last_s = samples.extent(db) or (0, 0)
+    start_s, end_s = max(since_s, first_s), min(until_s, last_s)
     months = []
-    if start_ms < end_ms:
-        starts = [_day(start_ms).replace(day=1)]
-        while _ms(following := _next_month(starts[-1])) < end_ms:
+    if start_s < end_s:
+        starts = [date.fromtimestamp(start_s).replace(day=1)]
+        while _midnight_s(following := _next_month(starts[-1])) < end_s:
             starts.append(following)
-        bounds_ms = [start_ms, *map(_ms, starts[1:]), end_ms]
-        states = timeline.corrected(db, start_ms, end_ms)
-        battery, grid = ((states.seconds(state, bounds_ms) / 3600).tolist() for state in (State.BATTERY, State.GRID))
-        hours = [(end - start) / MILLI / 3600 for start, end in pairwise(bounds_ms)]
+        bounds_s = [start_s, *map(_midnight_s, starts[1:]), end_s]
+        states = timeline.corrected(db, start_s, end_s)
+        battery, grid = ((states.seconds(state, bounds_s) / 3600).tolist() for state in (State.BATTERY, State.GRID))
+        hours = [(end - start) / 3600 for start, end in pairwise(bounds_s)]
         months = [_usage(pump, *row) for row in zip(starts, battery, grid, hours, strict=True)]
 
     def total(key: str) -> float:
@@ -53,8 +54,8 @@ def report(db: Database, pump: Pump, since_ms: int = 0, until_ms: int = ALWAYS_M
     kwh = (total("battery_kwh"), total("grid_kwh")) if pump.watts else (None, None)
     saved = total("saved") if pump.watts and pump.tariff else None
     overall = Usage(None, total("battery_hours"), total("grid_hours"), total("unknown_hours"), kwh[0], kwh[1], saved)
-    whole = (start_ms, end_ms) == (first_ms, last_ms)
-    return Report(months, overall, _break_even(pump, months, overall, first_ms, last_ms) if whole else None)
+    whole = (start_s, end_s) == (first_s, last_s)
+    return Report(months, overall, _break_even(pump, months, overall, first_s, last_s) if whole else None)
 
 
 def _usage(pump: Pump, month: date, battery_hours: float, grid_hours: float, hours: float) -> Usage:
@@ -65,7 +66,7 @@ def _usage(pump: Pump, month: date, battery_hours: float, grid_hours: float, hou
     return Usage(month, battery_hours, grid_hours, unknown_hours, battery_kwh, grid_kwh, saved)
 
 
-def _break_even(pump: Pump, months: list[Usage], total: Usage, first_ms: int, last_ms: int) -> date | None:
+def _break_even(pump: Pump, months: list[Usage], total: Usage, first_s: float, last_s: float) -> date | None:
     """Walk through the months recorded, then through later ones at the battery share seen in that season."""
     if not (pump.system_cost and pump.tariff and total.saved and _known(total) >= MIN_FORECAST_HOURS):
         return None
@@ -74,11 +75,11 @@ def _break_even(pump: Pump, months: list[Usage], total: Usage, first_ms: int, la
         same = [usage for usage in months if usage.month and usage.month.month == number]
         seen = same if sum(map(_known, same)) >= 7 * 24 else [total]
         shares[number] = sum(usage.battery_hours for usage in seen) / sum(map(_known, seen))
-    owed, start = pump.system_cost, datetime.fromtimestamp(first_ms / MILLI)
+    owed, start = pump.system_cost, datetime.fromtimestamp(first_s)
     for index in range(len(months) + 12 * MAX_FORECAST_YEARS):
         end = datetime.combine(_next_month(start.date()), datetime.min.time())
         if index < len(months):
-            end, saved = min(end, datetime.fromtimestamp(last_ms / MILLI)), months[index].saved or 0
+            end, saved = min(end, datetime.fromtimestamp(last_s)), months[index].saved or 0
         else:
             kwh = (pump.watts_in(start.month) or 0) / 1000 * ((end - start) / timedelta(hours=1))
             saved = kwh * shares[start.month] * pump.tariff
@@ -96,9 +97,5 @@ def _next_month(day: date) -> date:
     return date(day.year + day.month // 12, day.month % 12 + 1, 1)
 
 
-def _day(time_ms: int) -> date:
-    return date.fromtimestamp(time_ms / MILLI)
-
-
-def _ms(day: date) -> int:
-    return round(datetime(day.year, day.month, day.day).timestamp() * MILLI)
+def _midnight_s(day: date) -> float:
+    return datetime(day.year, day.month, day.day).timestamp()

@@ -1,47 +1,43 @@
 """One answer to "how is it doing?", for the command line, the page and Prometheus."""
 
+import math
+
+from msgspec.structs import asdict
+
 from ...drivers.errors import StoreError
+from ..access import open_store
 from ..config import Config
-from ..control import Status, ask_daemon, is_held
+from ..control import DaemonStatus, ask_daemon
+from ..datadir import is_held
 from ..labelling import review
 from ..store import flips, thinning
-from ..store.database import open_store, read_note
-from ..store.drafts import CHECKPOINT
+from ..store.checkpoint import read_checkpoint
+from ..store.flips import PublicFlip
 
 
-def status(config: Config) -> Status:
-    """The running daemon's own account, with figures from the store. Every key is always there."""
+class Status(DaemonStatus, kw_only=True):
+    """The daemon's own account, with figures from the store. Those are None if it cannot be read."""
+
+    name: str
+    running: bool
+    last_flip: PublicFlip | None = None
+    flips_unsent: int | None = None
+    awaiting_review: int | None = None
+    database_bytes: int | None = None
+
+
+def read_status(config: Config) -> Status:
+    """It never has the daemon flush, since a page or Prometheus may ask every few seconds."""
     live = ask_daemon(config.data_dir)
-    stopped: Status = {
-        **dict.fromkeys(
-            ("now", "since", "timestamp", "voltage", "current", "power", "probability", "confidence", "model")
-        ),
-        "source": "unknown",
-        "sensor": "not read",
-        "broker": "not connected" if config.mqtt else "not configured",
-        "samples": 0,
-        "dropped": 0,
-        "samples_lost": 0,
-        "uncommitted_s": 0,
-        "problems": {},
-    }
-    stored: Status = dict.fromkeys(("last_flip", "flips_unsent", "awaiting_review", "database_bytes"))
+    daemon = live or (DaemonStatus() if config.mqtt else DaemonStatus(broker="not configured"))
+    status = Status(name=config.name, running=bool(live) or is_held(config.data_dir), **asdict(daemon))
     try:
-        with open_store(config.data_dir) as db:
-            last = flips.last(db)
-            stopped["model"] = (read_note(db, CHECKPOINT) or {}).get("model")
-            stored = {
-                "last_flip": last[0].public() if last else None,
-                "flips_unsent": flips.count_unsent(db),
-                "awaiting_review": review.count_waiting(db),
-                "database_bytes": thinning.size_bytes(db),
-            }
+        with open_store(config.data_dir, max_lag_s=math.inf) as db:
+            status.model = status.model or read_checkpoint(db).model
+            status.last_flip = next((flip.public() for flip in flips.last(db)), None)
+            status.flips_unsent = flips.count_unsent(db)
+            status.awaiting_review = review.count_waiting(db)
+            status.database_bytes = thinning.size_bytes(db)
     except StoreError as error:  # the time when a status is most wanted
-        (live or stopped)["problems"].setdefault("storage", str(error))
-    return {
-        "name": config.name,
-        "running": live is not None or is_held(config.data_dir),
-        **stopped,
-        **(live or {}),
-        **stored,
-    }
+        status.problems.setdefault("storage", str(error))
+    return status

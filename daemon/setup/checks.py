@@ -18,11 +18,11 @@ from ...drivers.errors import PondpowerError
 from ...drivers.reading import Reading
 from ...drivers.sampler import Sampler
 from ...drivers.sensor import SensorSettings
-from ..cli.read import daemon_readings, readings
+from ..clock import clock_is_set
 from ..config import Config
-from ..control import Status, ask_daemon
+from ..control import DaemonStatus, ask_daemon
 from ..mqtt.probe import logged_in
-from ..store import clock
+from .readings import daemon_readings, readings
 
 READINGS, ENOUGH_S = 3, 5.0  # of a slow sensor, fewer readings will do
 MIN_BATTERY_V = 5.0
@@ -52,6 +52,19 @@ def describe(settings: SensorSettings, voltage: float, current: float) -> str:
         ) / settings.current_gain
         text += f", {raw_amps * settings.shunt_ohms * 1000:+.2f} mV across the shunt"
     return text
+
+
+def check_all(config: Config, path: Path) -> Iterator[Finding]:
+    yield check_config_file(path)
+    yield from check_sensor(config)
+    for broker in config.brokers:
+        yield from check_password_file(broker)
+    if config.mqtt:
+        yield check_broker(config.mqtt, config.name)
+    else:
+        yield Finding("warn", "broker", "none, so flips are only logged. `pondpower setup --broker HOST` adds one")
+    yield check_clock()
+    yield check_disk(config)
 
 
 def check_config_file(path: Path) -> Finding:
@@ -96,12 +109,13 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
     return Finding("ok", "sensor", text)
 
 
-def _check_through_daemon(config: Config, status: Status) -> Iterator[Finding]:
+def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
-    for name, evidence in status["problems"].items():
+    for name, evidence in status.problems.items():
         yield Finding("warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
-        yield judge_reading(config.sensor, *next(daemon_readings(config.data_dir))[1:])
+        reading = next(daemon_readings(config.data_dir))
+        yield judge_reading(config.sensor, reading.voltage, reading.current)
     except PondpowerError as error:
         yield Finding("FAIL", "sensor", str(error))
 
@@ -134,7 +148,7 @@ def check_password_file(broker: BrokerSettings) -> Iterator[Finding]:
 
 def check_clock() -> Finding:
     now = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    if clock.clock_is_set():
+    if clock_is_set():
         return Finding("ok", "clock", f"{now}. If that is not your zone: sudo timedatectl set-timezone ZONE")
     return Finding("FAIL", "clock", f"{now}, not set. Connect to a network and run: sudo timedatectl set-ntp true")
 

@@ -1,23 +1,27 @@
-"""Writing a commented config file. Settings are held flat, under dotted keys such as `sensor.port`."""
+"""Writing and rewriting the config file. Settings are held flat, under dotted keys such as `sensor.port`."""
 
-import json
 import os
 import shutil
 import time
 import tomllib
+from collections.abc import MutableMapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import tomlkit
+from tomlkit.items import AbstractTable, Table
 
 from ...drivers.durable import replacing
 from ...drivers.errors import ConfigError
 from ...drivers.registry import KINDS, settings_class
-from ..config import Config, parse_config
+from ..config import Config, in_lower_case, parse_config
 
 Keys = dict[str, Any]
 
+EXAMPLE_PORT = "/dev/serial/by-id/YOUR-ADAPTER"  # marks the example config, whose values are nobody's answers
 HEADER = """\
 # pondpower's settings. A key behind a # is not set, and shows its default or an example.
 # After a change: sudo systemctl restart pondpower pondpower-web"""
@@ -66,24 +70,24 @@ def flatten(table: dict[str, Any], prefix: str = "") -> Keys:
 
 
 def read_keys(path: Path) -> Keys:
-    """What a valid config file sets, as it is written there."""
-    return flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    """What a valid config file sets."""
+    return _keys_in(path.read_text(encoding="utf-8-sig"))
 
 
 def check(keys: Keys, folder: Path) -> Config:
-    """The config that these keys make, by way of the very text that would be written."""
+    """The config that these keys make, by way of TOML, so that whatever passes can be written."""
+    tables: dict[str, Any] = {}
     try:
-        lines = "\n".join(
-            ".".join(map(_value, key.split("."))) + " = " + _value(value)
-            for key, value in keys.items()
-            if not _has_keys_under(key, keys) or value != {}
-        )
-        return parse_config(tomllib.loads(lines.encode().decode()), folder)
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        for key, value in keys.items():
+            table, name = _place(tables, key)
+            table.setdefault(name, {} if value == {} else value)
+        return parse_config(tomllib.loads(tomlkit.dumps(tables).encode().decode()), folder)
+    except ValueError as error:
         raise ConfigError(f"these settings cannot be written as TOML: {error}") from error
 
 
 def render(keys: Keys) -> str:
+    """A new file, with a comment on each key and the most useful of those that are not set."""
     fields = {f"sensor.{field.name}": field for field in msgspec.structs.fields(settings_class(keys["sensor.kind"]))}
     tables: dict[str, list[str]] = {}
     for key in {**NOTES, **keys}:
@@ -93,7 +97,7 @@ def render(keys: Keys) -> str:
         elif key in keys or table != "sensor" or key in fields:
             example, comment = NOTES.get(key, (None, ""))
             value = keys.get(key, fields[key].default if example is None and key in fields else example)
-            text = hex(value) if name.endswith("address") and "sensor.bus" in fields else _value(value)
+            text = hex(value) if name.endswith("address") and "sensor.bus" in fields else _as_toml(value)
             line = f"{'' if key in keys else '# '}{name} = {text}"
             tables.setdefault(table, []).append(f"{line:<32}  # {comment}" if comment else line)
     parts = [HEADER]
@@ -101,6 +105,25 @@ def render(keys: Keys) -> str:
         in_use = table in keys or _has_keys_under(table, keys)
         parts.append("\n".join([f"{'' if in_use else '# '}[{table}]", *lines] if table else lines))
     return "\n\n".join(parts) + "\n"
+
+
+def rewritten(path: Path, keys: Keys) -> str:
+    """A valid config file, changed to hold these keys. What its owner has written in it stays as it is."""
+    text, earlier = path.read_text(encoding="utf-8-sig"), read_keys(path)
+    if text == render(earlier):
+        return render(keys)
+    document = tomlkit.parse(text)
+    for key in earlier:
+        if outermost := _outermost_unused(key, keys):
+            table, name = _place(document, outermost)
+            table.pop(name, None)
+    for key, value in keys.items():
+        if value != earlier.get(key):
+            _set(*_place(document, key), value)
+    with suppress(tomllib.TOMLDecodeError):
+        if _keys_in(text := document.as_string()) == keys:
+            return text
+    return render(keys)  # tomlkit can misplace a key in a file of dotted keys with no table headers
 
 
 def replace_keeping_copy(path: Path, text: str, mode: int = 0o644) -> Path | None:
@@ -122,16 +145,46 @@ def replace_keeping_copy(path: Path, text: str, mode: int = 0o644) -> Path | Non
     return copy
 
 
+def _keys_in(text: str) -> Keys:
+    return flatten(in_lower_case(tomllib.loads(text)))
+
+
 def _has_keys_under(table: str, keys: Keys) -> bool:
     return any(key.startswith(table + ".") for key in keys)
 
 
-def _value(value: object) -> str:
-    """JSON's strings are TOML's too, but for DEL."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_value(name)} = {_value(inner)}" for name, inner in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_value, value)) + "]"
-    if isinstance(value, float):
-        return repr(value)
-    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+def _outermost_unused(key: str, keys: Keys) -> str | None:
+    """The key or, if nothing is left in it, its table: even an empty [mqtt] turns the broker on."""
+    parts = key.split(".")
+    names = (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+    return next((name for name in names if name not in keys and not _has_keys_under(name, keys)), None)
+
+
+def _place(table: MutableMapping[str, Any], key: str) -> tuple[MutableMapping[str, Any], str]:
+    """The table in which a key belongs, made if need be, and the key's name as it is spelled there."""
+    first, _, rest = key.partition(".")
+    name = next((name for name in table if name.lower() == first.lower()), first)
+    if not rest:
+        return table, name
+    if name not in table:
+        table[name] = {}
+    if not isinstance(table[name], MutableMapping):
+        raise ValueError(f"`{name}` is not a table")
+    return _place(table[name], rest)
+
+
+def _set(table: MutableMapping[str, Any], name: str, value: object) -> None:
+    """A new key goes after its table's last one. The comments below that may be another table, switched off."""
+    has_header = isinstance(table, Table) and not table.is_super_table()
+    body = table.value.body if isinstance(table, Table) and has_header else []
+    values = [item for key, item in body if key and not isinstance(item, AbstractTable)]
+    if value == {}:
+        table.setdefault(name, {})
+    elif name in table or not values:
+        table[name] = value
+    else:
+        values[-1].trivia.trail = values[-1].trivia.trail.rstrip("\n") + "\n" + tomlkit.dumps({name: value})
+
+
+def _as_toml(value: object) -> str:
+    return str(tomlkit.item(list(value) if isinstance(value, tuple) else value).as_string())

@@ -9,19 +9,22 @@ from queue import SimpleQueue
 import click
 
 from ...drivers.errors import InputError, PondpowerError, SensorError
-from ...drivers.reading import MILLI, Reading, State
+from ...drivers.reading import Reading, State
 from ...drivers.sampler import Sampler
-from ..cli.read import readings
+from ..access import open_store
+from ..clock import clock_is_set
 from ..config import Config
-from ..control import sole_use
+from ..datadir import make_data_dir, sole_use
 from ..privileges import become_owner
 from ..store import labels, samples
 from ..store.blocks import Samples
-from ..store.clock import clock_is_set
-from ..store.database import make_data_dir, open_store, transaction
+from ..store.database import transaction
+from ..store.timeline import Stretch
+from ..store.units import just_after
 from . import calibration, config_file
 from .calibration import Correction, Hold
 from .checks import Finding, Level, describe, judge_reading
+from .readings import readings
 
 HOLD_S, HOLD_READINGS = 8.0, 3  # at least both
 RUN = 0  # the daemon's runs are above it, and imports below
@@ -160,7 +163,7 @@ def _save(path: Path, changes: config_file.Keys) -> bool:
     click.echo("".join(f"      {key} = {str(value).lower()}\n" for key, value in changes.items()), nl=False)
     if not click.confirm(f"Save this in {path}?", default=True):
         return False
-    copy = config_file.replace_keeping_copy(path, config_file.render(config_file.read_keys(path) | changes))
+    copy = config_file.replace_keeping_copy(path, config_file.rewritten(path, config_file.read_keys(path) | changes))
     _report("config", f"saved. The one before is in {copy}")
     return True
 
@@ -171,16 +174,16 @@ def _store(config: Config, watch: Watch, holds: list[Hold], correction: Correcti
     times, volts, amps = zip(*taken, strict=True)
     unjudged = Samples.of(times, volts, amps, [State.UNKNOWN] * len(times), [0.5] * len(times))
     stretches = [
-        (round(hold[0].time_s * MILLI), round(hold[-1].time_s * MILLI) + 1, state)
+        Stretch(hold[0].time_s, just_after(hold[-1].time_s), state)
         for hold, (state, _) in zip(holds, SWITCHES, strict=True)
     ]
     with open_store(config.data_dir) as db, transaction(db):
         if correction.reverse and config.sensor.measures == "net" and samples.extent(db):
             _report("sign", "the samples stored before now keep the wrong sign, so do not label them", "warn")
-        samples.add(db, unjudged, RUN, round(watch.sampler.silence_s * MILLI), clock_is_set())
+        samples.add(db, unjudged, RUN, watch.sampler.silence_s, clock_is_set())
         for state in (State.GRID, State.BATTERY):
             labels.append(
-                db, "doctor", "stretch", [part for part in stretches if part[2] == state], note="wiring check"
+                db, "doctor", "stretch", [part for part in stretches if part.state == state], note="wiring check"
             )
     _report("labels", f"stored {len(times)} readings, labelled grid and battery")
 

@@ -1,1 +1,1 @@
-"""The SQLite log, and all SQL."""
+"""The SQLite file, and all SQL. It keeps whole milliseconds, but its functions take and give seconds."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...drivers.reading import MILLI
+from ...drivers.recording import Floats
 
 Ints = NDArray[np.int64]
 COLUMNS = 5
@@ -15,9 +16,21 @@ COLUMNS = 5
 
 @dataclass(frozen=True)
 class Samples:
-    """Readings with what the model said of them. `table` has a row for each of the columns below."""
+    """Readings with what the model said of them. `table` has a row for each of the five stored columns."""
 
     table: Ints
+
+    @property
+    def times(self) -> Floats:
+        return self.time_ms / MILLI
+
+    @property
+    def volts(self) -> Floats:
+        return self.millivolts / MILLI
+
+    @property
+    def amps(self) -> Floats:
+        return self.milliamps / MILLI
 
     @property
     def time_ms(self) -> Ints:
@@ -41,9 +54,11 @@ class Samples:
         return self._column(4)
 
     @staticmethod
-    def of(times: ArrayLike, volts: ArrayLike, amps: ArrayLike, states: ArrayLike, odds: ArrayLike) -> "Samples":
-        """From seconds, volts, amps, states and probabilities."""
-        scaled = np.array([times, volts, amps, states, odds], np.float64) * [[MILLI], [MILLI], [MILLI], [1], [100]]
+    def of(
+        times: ArrayLike, volts: ArrayLike, amps: ArrayLike, states: ArrayLike, probabilities: ArrayLike
+    ) -> "Samples":
+        columns = np.array([times, volts, amps, states, probabilities], np.float64)
+        scaled = columns * [[MILLI], [MILLI], [MILLI], [1], [100]]
         return Samples(np.rint(np.nan_to_num(scaled, nan=50)).astype(np.int64))
 
     @staticmethod
@@ -78,6 +93,6 @@ def unpack(data: bytes) -> Samples:
     return Samples(np.cumsum((whole >> 1) ^ -(whole & 1), axis=1, dtype=np.int64))
 
 
-def edges(keys: Ints) -> NDArray[np.intp]:
+def edges(keys: Ints | Floats) -> NDArray[np.intp]:
     """Where each run of equal keys starts, then the length."""
     return np.concatenate([[0], np.flatnonzero(np.diff(keys)) + 1, [len(keys)]]).astype(np.intp)

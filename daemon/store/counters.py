@@ -1,47 +1,49 @@
-"""Energy counters for Home Assistant, which books any jump in them as energy used."""
+"""What the energy counters remember. Home Assistant books any jump in them as energy used."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ...drivers.reading import MILLI
-from ..config import Pump
-from ..reports.savings import report
-from ..times import iso
 from .blocks import Samples
 from .database import Database, read_note, write_note
-from .samples import extent
+from .units import to_ms
 
 BATTERY, CYCLE = "battery_kwh", "pump_cycle"
 
 
-def count_battery(db: Database, samples: Samples, gap_ms: int) -> None:
+class BatteryEnergy(NamedTuple):
+    in_kwh: float = 0.0
+    out_kwh: float = 0.0
+
+
+class PumpCycle(NamedTuple):
+    """The pump's counters started from zero at `since_s`, with these settings."""
+
+    watts: float | list[float] | None
+    tariff: float | None
+    since_s: float
+
+
+def count_battery(db: Database, samples: Samples, gap_s: float) -> None:
     """Add the energy into and out of the battery, in the transaction that stores the samples. Gaps add none."""
-    intervals_ms = np.diff(samples.time_ms)
-    kwh = (
-        samples.millivolts[:-1] * (samples.milliamps[:-1] / MILLI**2) * intervals_ms / 3.6e9 * (intervals_ms <= gap_ms)
-    )
-    into, out = read_note(db, BATTERY) or (0.0, 0.0)
-    write_note(db, BATTERY, [into + float(kwh[kwh > 0].sum()), out - float(kwh[kwh < 0].sum())])
+    intervals_s = np.diff(samples.time_ms) / MILLI
+    kwh = (samples.volts * samples.amps)[:-1] * intervals_s / 3.6e6 * (intervals_s <= gap_s)
+    before = battery(db)
+    write_note(db, BATTERY, [before.in_kwh + float(kwh[kwh > 0].sum()), before.out_kwh - float(kwh[kwh < 0].sum())])
 
 
-def battery(db: Database) -> dict[str, float]:
-    into, out = read_note(db, BATTERY) or (0.0, 0.0)
-    return {"battery_in_kwh": round(into, 3), "battery_out_kwh": round(out, 3)}
+def battery(db: Database) -> BatteryEnergy:
+    return BatteryEnergy(*read_note(db, BATTERY) or ())
 
 
-def pump(db: Database, settings: Pump, now_ms: int, clock_set: bool) -> dict[str, float | str | None]:
-    """The report's figures since `pump_since`.
+def pump_cycle(db: Database) -> PumpCycle | None:
+    note = read_note(db, CYCLE)
+    return PumpCycle._make([*note["basis"], note["since_ms"] / MILLI]) if note else None
 
-    New watts or a new tariff would rewrite the past, so they start a new cycle from zero.
-    """
-    basis = [settings.watts, settings.tariff]
-    cycle = read_note(db, CYCLE)
-    if not cycle or cycle["basis"] != basis or (clock_set and cycle["since_ms"] > now_ms):
-        cycle = {"basis": basis, "since_ms": now_ms if clock_set else (extent(db) or (0, now_ms))[1]}
-        write_note(db, CYCLE, cycle)
-    total = report(db, settings, cycle["since_ms"]).total
-    figures = {"pump_battery_kwh": total.battery_kwh, "pump_grid_kwh": total.grid_kwh, "saved": total.saved}
-    rounded = {key: None if value is None else round(value, 4) for key, value in figures.items()}
-    return {**rounded, "pump_since": iso(cycle["since_ms"] / MILLI)}
+
+def start_pump_cycle(db: Database, cycle: PumpCycle) -> None:
+    write_note(db, CYCLE, {"basis": [cycle.watts, cycle.tariff], "since_ms": to_ms(cycle.since_s)})
 
 
 def start_again(db: Database) -> None:

@@ -3,21 +3,19 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ...drivers.errors import ConfigError, StoreError
-from ..control import is_held
 
 Database = sqlite3.Connection
+DatabaseError = sqlite3.Error
 
 FILE_NAME = "pondpower.db"
-DRAFT_NAMES = (f"{FILE_NAME}-draft0", f"{FILE_NAME}-draft1")
 FORMAT = 1
 PAGE_BYTES = 1024  # a commit rewrites whole pages, so small ones spare the SD card
 BUSY_S = 30.0
-ALWAYS_MS = 2**62  # beyond any time, for open-ended ranges
 
 
 def connect(path: Path, busy_s: float = BUSY_S) -> Database:
@@ -37,27 +35,21 @@ def connect(path: Path, busy_s: float = BUSY_S) -> Database:
 
 
 @contextmanager
-def open_store(data_dir: Path) -> Iterator[Database]:
+def open_database(data_dir: Path) -> Iterator[Database]:
     """The database in `data_dir`, for one job. SQLite's errors leave as StoreError."""
-    make_data_dir(data_dir)
     try:
         with closing(connect(data_dir / FILE_NAME)) as db:
-            if any((data_dir / name).exists() for name in DRAFT_NAMES) and not is_held(data_dir):
-                from .drafts import take_in  # which is built on this module
-
-                with suppress(OSError, sqlite3.OperationalError):  # on a full disk they wait
-                    take_in(db, data_dir)
             yield db
     except sqlite3.Error as error:
         raise StoreError(f"{data_dir / FILE_NAME}: {error}") from error
 
 
-def make_data_dir(data_dir: Path) -> None:
-    try:
-        data_dir.mkdir(0o750, parents=True, exist_ok=True)
-        next(data_dir.iterdir(), None)
-    except OSError as error:
-        raise ConfigError(f"`data_dir` {data_dir}: {error.strerror}. Use sudo, or a folder of your own") from error
+def is_damage(error: BaseException) -> bool:
+    return _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_full_or_busy(error: BaseException) -> bool:
+    return _primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY)
 
 
 @contextmanager
@@ -79,6 +71,10 @@ def read_note(db: Database, key: str) -> Any:
 def write_note(db: Database, key: str, value: object) -> None:
     text = json.dumps(value, separators=(",", ":"))
     db.execute("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", (key, text))
+
+
+def _primary_code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _create(db: Database) -> None:

@@ -9,54 +9,46 @@ import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from . import counters, samples
-from .blocks import Samples, pack, unpack
-from .database import DRAFT_NAMES, Database, read_note, transaction, write_note
+import msgspec
 
-CHECKPOINT = "checkpoint"
+from ...drivers.reading import MILLI
+from .blocks import pack, unpack
+from .checkpoint import Checkpoint, SampleBatch, commit, read_checkpoint
+from .database import FILE_NAME, Database, transaction
+from .units import to_ms
 
-
-class Chapter(NamedTuple):
-    """Samples, with the daemon's state after them. The checkpoint's `serial` names it, and `follows` the one before."""
-
-    samples: Samples
-    run: int
-    gap_ms: int
-    clock_set: bool
-    checkpoint: dict[str, Any]
+NAMES = (f"{FILE_NAME}-draft0", f"{FILE_NAME}-draft1")
 
 
-def commit(db: Database, chapter: Chapter) -> None:
-    with transaction(db):
-        added = samples.add(db, chapter.samples, chapter.run, chapter.gap_ms, chapter.clock_set)
-        counters.count_battery(db, added, chapter.gap_ms)
-        write_note(db, CHECKPOINT, chapter.checkpoint)
-
-
-def save(data_dir: Path, chapter: Chapter, turn: int) -> None:
+def save(path: Path, batch: SampleBatch) -> None:
     """In place, which costs the file system least. A torn write fails zlib's checksum, and the other file stands."""
-    data = zlib.compress(json.dumps(chapter[1:]).encode() + b"\n" + pack(chapter.samples))
-    handle = os.open(data_dir / DRAFT_NAMES[turn % 2], os.O_WRONLY | os.O_CREAT | os.O_DSYNC, 0o644)
-    with os.fdopen(handle, "wb") as file:
+    head = [batch.run, to_ms(batch.gap_s), batch.clock_set, msgspec.to_builtins(batch.checkpoint)]
+    data = zlib.compress(json.dumps(head).encode() + b"\n" + pack(batch.samples))
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_DSYNC, 0o644), "wb") as file:
         file.write(data)
 
 
-def take_in(db: Database, data_dir: Path) -> None:
-    """Commit the longest draft that goes on from the stored checkpoint, and remove them all."""
-    found = []
-    for name in DRAFT_NAMES:
+def pending(db: Database, data_dir: Path) -> SampleBatch | None:
+    """The longest whole draft that goes on from the stored checkpoint."""
+    serial, found = read_checkpoint(db).serial, []
+    for name in NAMES:
         with suppress(FileNotFoundError, zlib.error):
             head, _, body = zlib.decompress((data_dir / name).read_bytes()).partition(b"\n")
-            found.append(Chapter(unpack(body), *json.loads(head)))
-    for chapter in sorted(found, key=lambda chapter: -len(chapter.samples)):
+            run, gap_ms, clock_set, state = json.loads(head)
+            found.append(SampleBatch(unpack(body), run, gap_ms / MILLI, clock_set, msgspec.convert(state, Checkpoint)))
+    following = [batch for batch in found if batch.checkpoint.follows == serial]
+    return max(following, key=lambda batch: len(batch.samples), default=None)
+
+
+def commit_pending(db: Database, data_dir: Path) -> None:
+    if any((data_dir / name).exists() for name in NAMES):
         with transaction(db):
-            if chapter.checkpoint["follows"] == (read_note(db, CHECKPOINT) or {}).get("serial"):
-                commit(db, chapter)
-    discard(data_dir)
+            if batch := pending(db, data_dir):
+                commit(db, batch)
+        discard(data_dir)
 
 
 def discard(data_dir: Path) -> None:
-    for name in DRAFT_NAMES:
+    for name in NAMES:
         (data_dir / name).unlink(missing_ok=True)

@@ -1,14 +1,18 @@
 """The flip log, which is also the MQTT outbox."""
 
+import math
 import os
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..times import iso
-from .database import ALWAYS_MS, Database, read_note
+from .database import Database, read_note
+from .units import MAX_INTEGER, to_ms
 
 FIRST_LIVE_ID = 10**12  # imported flips, which are never published, are numbered from 1 below this
 ID_FLOOR = "flip_id_floor"  # the note in which a restore leaves the highest id of the database it replaced
@@ -16,9 +20,24 @@ SETTLING_SAMPLES = 5  # a flip this soon after a gap happened in it
 LOOK_BACK = 3  # a flip's `before` values are those of this many samples earlier
 
 
+class PublicFlip(Struct):
+    """A flip as subscribers and downloads see it."""
+
+    id: int
+    timestamp: str
+    state: str
+    voltage: float
+    current: float
+    probability: float
+    cause: str
+    model: str
+    clock_set: bool
+    unix_time: float
+
+
 class Flip(NamedTuple):
     id: int
-    time_ms: int
+    time_s: float
     state: State
     voltage: float
     current: float
@@ -30,41 +49,42 @@ class Flip(NamedTuple):
     run: int
     clock_set: bool = True
 
-    def public(self) -> dict[str, Any]:
-        """The flip as subscribers and downloads see it."""
-        return {
-            "id": self.id,
-            "timestamp": iso(self.time_ms / MILLI),
-            "state": self.state.word,
-            "voltage": self.voltage,
-            "current": self.current,
-            "probability": round(self.probability, 3),
-            "cause": self.cause,
-            "model": self.model,
-            "clock_set": self.clock_set,
-            "unix_time": self.time_ms / MILLI,
-        }
+    def public(self) -> PublicFlip:
+        return PublicFlip(
+            id=self.id,
+            timestamp=iso(self.time_s),
+            state=self.state.word,
+            voltage=self.voltage,
+            current=self.current,
+            probability=round(self.probability, 3),
+            cause=self.cause,
+            model=self.model,
+            clock_set=self.clock_set,
+            unix_time=self.time_s,
+        )
 
 
 def add(db: Database, flips: Iterable[Flip], unsent: bool = False) -> None:
-    db.executemany(f"INSERT OR IGNORE INTO flips VALUES ({'?, ' * len(Flip._fields)}?)", [(*f, unsent) for f in flips])
+    rows = [(*flip._replace(time_s=to_ms(flip.time_s)), unsent) for flip in flips]
+    db.executemany(f"INSERT OR IGNORE INTO flips VALUES ({'?, ' * len(Flip._fields)}?)", rows)
 
 
 def get(db: Database, flip_id: int) -> Flip:
-    found = _select(db, "WHERE id = ?", flip_id) if 0 < flip_id < ALWAYS_MS else []
+    found = _select(db, "WHERE id = ?", flip_id) if 0 < flip_id < MAX_INTEGER else []
     if not found:
         raise InputError(f"there is no flip {flip_id}")
     return found[0]
 
 
-def between(db: Database, since_ms: int = 0, until_ms: int = ALWAYS_MS, limit: int = -1) -> list[Flip]:
-    return _select(db, "WHERE time_ms >= ? AND time_ms < ? ORDER BY time_ms, id LIMIT ?", since_ms, until_ms, limit)
+def between(db: Database, since_s: float = 0, until_s: float = math.inf, limit: int = -1) -> list[Flip]:
+    clause = "WHERE time_ms >= ? AND time_ms < ? ORDER BY time_ms, id LIMIT ?"
+    return _select(db, clause, to_ms(since_s), to_ms(until_s), limit)
 
 
-def latest(db: Database, limit: int, until_ms: int = ALWAYS_MS, since_ms: int = 0) -> list[Flip]:
+def latest(db: Database, limit: int, until_s: float = math.inf, since_s: float = 0) -> list[Flip]:
     """Newest first."""
     clause = "WHERE time_ms >= ? AND time_ms < ? ORDER BY time_ms DESC, id DESC LIMIT ?"
-    return _select(db, clause, since_ms, until_ms, limit)
+    return _select(db, clause, to_ms(since_s), to_ms(until_s), limit)
 
 
 def last(db: Database) -> list[Flip]:
@@ -84,7 +104,7 @@ def mark_sent(db: Database, flip_ids: Iterable[int]) -> None:
     db.executemany("UPDATE flips SET unsent = 0 WHERE id = ?", [(flip_id,) for flip_id in flip_ids])
 
 
-def highest_id(db: Database, below: int = ALWAYS_MS) -> int:
+def highest_id(db: Database, below: int = MAX_INTEGER) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM flips WHERE id < ?", (below,)).fetchone()[0])
 
 
@@ -97,10 +117,11 @@ def first_live_id(highest: int) -> int:
 
     A clock that is behind tells nothing, and then a long random jump keeps clear of ids that a restore forgot.
     """
-    now_ms, floor = round(time.time() * MILLI), max(highest, FIRST_LIVE_ID)
+    now_ms, floor = to_ms(time.time()), max(highest, FIRST_LIVE_ID)
     return now_ms if now_ms > floor else floor + 1 + int.from_bytes(os.urandom(4))
 
 
 def _select(db: Database, clause: str, *values: int) -> list[Flip]:
-    rows = db.execute(f"SELECT {', '.join(Flip._fields)} FROM flips {clause}", values)
-    return [Flip._make((*row[:2], State(row[2]), *row[3:-1], bool(row[-1]))) for row in rows]
+    columns = ", ".join(Flip._fields).replace("time_s", "time_ms / 1000.0")
+    found = map(Flip._make, db.execute(f"SELECT {columns} FROM flips {clause}", values))
+    return [flip._replace(state=State(flip.state), clock_set=bool(flip.clock_set)) for flip in found]

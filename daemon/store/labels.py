@@ -1,25 +1,27 @@
 """The append-only record of what the owner, a truth topic or an imported file says the state was."""
 
+import math
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..times import spoken
-from .database import ALWAYS_MS, Database, transaction
-from .timeline import Stretch, Timeline
+from .database import Database, transaction
+from .timeline import STRETCH, Stretch, Timeline
+from .units import MAX_INTEGER, to_ms
 
 MAX_NOTE = 500
 
 
 class Label(NamedTuple):
     id: int
-    made_ms: int
+    made_s: float
     origin: str
     kind: str
     flip_id: int | None
-    at_ms: int | None
+    at_s: float | None
     undoes: int | None
     note: str
     standing: bool
@@ -29,7 +31,7 @@ class Label(NamedTuple):
         if self.undoes:
             return f"undo of label {self.undoes}"
         joined = Timeline.of(self.stretches).stretches()
-        parts = [f"{State(s).word} from {spoken(a / MILLI)} to {spoken(b / MILLI)}" for a, b, s in joined]
+        parts = [f"{State(part.state).word} from {spoken(part.start_s)} to {spoken(part.end_s)}" for part in joined]
         return ", then ".join(parts) or "not sure"
 
     def receipt(self) -> str:
@@ -40,11 +42,11 @@ def append(
     db: Database,
     origin: str,
     kind: str,
-    stretches: Iterable[Stretch],
+    stretches: Iterable[tuple[float, float, int]],
     *,
     note: str = "",
     flip_id: int | None = None,
-    at_ms: int | None = None,
+    at_s: float | None = None,
     undoes: int | None = None,
 ) -> Label:
     if len(note) > MAX_NOTE or not all(letter.isprintable() or letter.isspace() for letter in note):
@@ -52,10 +54,10 @@ def append(
     with transaction(db):
         label_id = db.execute(
             "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (round(time.time() * MILLI), origin, kind, flip_id, at_ms, undoes, note),
+            (to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
         ).lastrowid
-        rows = [(label_id, int(start), int(end), int(state)) for start, end, state in stretches if end > start]
-        db.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?)", rows)
+        rows = [(label_id, to_ms(start_s), to_ms(end_s), int(state)) for start_s, end_s, state in stretches]
+        db.executemany("INSERT INTO stretches SELECT ?1, ?2, ?3, ?4 WHERE ?3 > ?2", rows)
     return get(db, label_id or 0)
 
 
@@ -84,20 +86,20 @@ def bring_back(db: Database, origin: str, label_id: int) -> Label:
 
 
 def get(db: Database, label_id: int) -> Label:
-    found = _select(db, "WHERE id = ?", label_id) if 0 < label_id < ALWAYS_MS else []
+    found = _select(db, "WHERE id = ?", label_id) if 0 < label_id < MAX_INTEGER else []
     if not found:
         raise InputError(f"there is no label {label_id}")
     return found[0]
 
 
-def after(db: Database, label_id: int, limit: int, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> list[Label]:
+def after(db: Database, label_id: int, limit: int, since_s: float = 0, until_s: float = math.inf) -> list[Label]:
     """A page of the labels about a range, oldest first. One with no stretch counts by when it was made."""
     speaks = "SELECT max(end_ms > ?3 AND start_ms < ?4) FROM stretches WHERE label_id = said.id"
     clause = f"WHERE id > ?1 AND coalesce(({speaks}), made_ms >= ?3 AND made_ms < ?4) ORDER BY id LIMIT ?2"
-    return _select(db, clause, label_id, limit, since_ms, until_ms)
+    return _select(db, clause, label_id, limit, to_ms(since_s), to_ms(until_s))
 
 
-def latest(db: Database, limit: int, below_id: int = ALWAYS_MS) -> list[Label]:
+def latest(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]:
     """The owner's own, newest first."""
     return _select(db, "WHERE origin NOT IN ('truth', 'import') AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
 
@@ -106,12 +108,33 @@ def answers_to(db: Database, flip_id: int) -> list[Label]:
     return [label for label in _select(db, "WHERE flip_id = ? ORDER BY id", flip_id) if label.standing]
 
 
+def answered_flips(db: Database, since_s: float) -> set[int]:
+    return {flip_id for (flip_id,) in db.execute("SELECT flip_id FROM standing WHERE at_ms >= ?", (to_ms(since_s),))}
+
+
+def answered_times(db: Database, since_s: float) -> list[float]:
+    """The flips' and moments' times, in order."""
+    query = "SELECT at_ms / 1000.0 FROM standing WHERE at_ms >= ? ORDER BY at_ms"
+    return [at_s for (at_s,) in db.execute(query, (to_ms(since_s),))]
+
+
+def count_confirmed(db: Database) -> dict[int, int]:
+    """How many flips to each state the owner has called right."""
+    query = "SELECT state, count(*) FROM standing JOIN flips ON flips.id = flip_id WHERE kind = 'right' GROUP BY state"
+    return dict(db.execute(query))
+
+
 def highest_id(db: Database) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM labels").fetchone()[0])
 
 
 def _select(db: Database, clause: str, *values: int) -> list[Label]:
+    columns = "id, made_ms / 1000.0, origin, kind, flip_id, at_ms / 1000.0, undoes, note"
     stands = "EXISTS (SELECT 1 FROM standing WHERE standing.id = said.id)"
-    rows = db.execute(f"SELECT *, {stands} FROM labels AS said {clause}", values).fetchall()
-    says = "SELECT start_ms, end_ms, state FROM stretches WHERE label_id = ? ORDER BY start_ms"
-    return [Label._make((*row[:-1], bool(row[-1]), db.execute(says, row[:1]).fetchall())) for row in rows]
+    rows = db.execute(f"SELECT {columns}, {stands} FROM labels AS said {clause}", values).fetchall()
+    return [Label._make((*fields, bool(standing), _stretches(db, fields[0]))) for *fields, standing in rows]
+
+
+def _stretches(db: Database, label_id: int) -> list[Stretch]:
+    query = f"SELECT {STRETCH} FROM stretches WHERE label_id = ? ORDER BY start_ms"
+    return list(map(Stretch._make, db.execute(query, (label_id,))))

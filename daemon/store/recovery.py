@@ -13,10 +13,6 @@ DAMAGED = "damaged"
 TABLES = ("flips", "labels", "stretches", "notes", "spans", "summaries", "blocks")  # the most precious first
 
 
-def is_damage(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
 def set_aside(data_dir: Path, why: str) -> Path:
     """Move the database and its log into a new folder of their own."""
     folder = data_dir / f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"

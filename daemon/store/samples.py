@@ -1,6 +1,7 @@
 """Keeping every sample, and reading them back."""
 
 import logging
+import math
 import zlib
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import State
+from ...drivers.reading import MILLI, State
 from . import summaries
 from .blocks import Samples, edges, pack, unpack
-from .database import ALWAYS_MS, Database
+from .database import Database
+from .timeline import Timeline
+from .units import to_ms
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +29,8 @@ class Block(NamedTuple):
     samples: Samples
 
 
-def add(db: Database, samples: Samples, run: int, gap_ms: int, clock_set: bool = True) -> Samples:
-    """Store samples that follow the last ones of `run`, inside a transaction. More than `gap_ms` apart is a gap.
+def add(db: Database, samples: Samples, run: int, gap_s: float, clock_set: bool = True) -> Samples:
+    """Store samples that follow the last ones of `run`, inside a transaction. More than `gap_s` apart is a gap.
 
     Returns them with the sample that came before, if there was one.
     """
@@ -46,78 +49,71 @@ def add(db: Database, samples: Samples, run: int, gap_ms: int, clock_set: bool =
     if len(before) and before.time_ms[0] // HOUR_MS != samples.time_ms[-1] // HOUR_MS:
         _merge_hour(db, run, int(before.time_ms[0]) // HOUR_MS * HOUR_MS)
     summaries.add(db, joined, skip=len(before))
-    _add_spans(db, joined, run, gap_ms)
+    _add_spans(db, joined, run, to_ms(gap_s))
     return joined
 
 
-def blocks(db: Database, since_ms: int = 0, until_ms: int = ALWAYS_MS) -> Iterator[Block]:
-    """The samples from `since_ms` up to but not including `until_ms`, an hour of blocks at a time.
+def blocks(db: Database, since_s: float = 0, until_s: float = math.inf) -> Iterator[Block]:
+    """The samples from `since_s` up to but not including `until_s`, an hour of blocks at a time.
 
     No transaction stays open between hours, so a slow reader never makes the write-ahead log grow.
     """
+    since_ms, until_ms = to_ms(since_s), to_ms(until_s)
     from_ms = since_ms - HOUR_MS
     next_start = "SELECT min(start_ms) FROM blocks WHERE start_ms >= ? AND start_ms < ?"
     while (first_ms := db.execute(next_start, (from_ms, until_ms)).fetchone()[0]) is not None:
         # Whole clock hours in one statement: blocks that the daemon merges meanwhile are seen once.
-        to_ms = min((first_ms // HOUR_MS + 1) * HOUR_MS, until_ms)
+        next_ms = min((first_ms // HOUR_MS + 1) * HOUR_MS, until_ms)
         rows = db.execute(
             "SELECT id, run, clock_set, data FROM blocks WHERE start_ms >= ? AND start_ms < ? AND end_ms >= ? "
             "AND count ORDER BY start_ms, id",
-            (from_ms, to_ms, since_ms),
+            (from_ms, next_ms, since_ms),
         ).fetchall()
-        from_ms = to_ms
+        from_ms = next_ms
         for block in _decode(rows):
             start, end = np.searchsorted(block.samples.time_ms, [since_ms, until_ms])
             if end > start:
                 yield block._replace(samples=block.samples[start:end])
 
 
-def read(db: Database, since_ms: int, until_ms: int) -> Samples:
+def read(db: Database, since_s: float = 0, until_s: float = math.inf) -> Samples:
     """A short range at once, in time order."""
-    found = Samples.join(block.samples for block in blocks(db, since_ms, until_ms))
+    found = Samples.join(block.samples for block in blocks(db, since_s, until_s))
     return found[np.argsort(found.time_ms, kind="stable")] if (np.diff(found.time_ms) < 0).any() else found
 
 
-def extent(db: Database) -> tuple[int, int] | None:
+def extent(db: Database) -> tuple[float, float] | None:
     """The times of the first and last samples."""
     first_ms, last_ms = db.execute(
         "SELECT (SELECT min(start_ms) FROM blocks), (SELECT end_ms FROM blocks ORDER BY start_ms DESC LIMIT 1)"
     ).fetchone()
-    return None if first_ms is None else (first_ms, last_ms)
+    return None if first_ms is None else (first_ms / MILLI, last_ms / MILLI)
 
 
-def present_ms(db: Database) -> int:
+def present_s(db: Database) -> float:
     """The time of the last sample, leaving aside any that a wrong clock once put in the future."""
-    live = db.execute("SELECT end_ms FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
-    return int((live or extent(db) or (0,))[-1])
+    live = db.execute("SELECT end_ms / 1000.0 FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
+    return float((live or extent(db) or (0,))[-1])
+
+
+def count_near(db: Database, since_s: float, until_s: float) -> int:
+    """How many samples must be unpacked to read a range."""
+    query = "SELECT total(count) FROM blocks WHERE start_ms >= ?1 - ?3 AND start_ms < ?2 AND end_ms >= ?1"
+    return int(db.execute(query, (to_ms(since_s), to_ms(until_s), HOUR_MS)).fetchone()[0])
+
+
+def thinned(db: Database, since_s: float, until_s: float) -> Timeline:
+    """The times in and around a range from which samples have been dropped."""
+    query = (
+        "SELECT start_ms / 1000.0, (end_ms + 1) / 1000.0 FROM blocks "
+        "WHERE start_ms >= ?1 - ?3 AND start_ms < ?2 AND end_ms >= ?1 AND thinned"
+    )
+    return Timeline.covering(db.execute(query, (to_ms(since_s), to_ms(until_s), HOUR_MS)).fetchall())
 
 
 def count_by_hour(db: Database) -> dict[int, int]:
     """How many samples each hour since 1970 has, for the hours that have any."""
     return dict(db.execute("SELECT start_ms / ?, sum(count) FROM blocks WHERE count GROUP BY 1", (HOUR_MS,)))
-
-
-def shift(db: Database, first_run: int, last_run: int, by_ms: int) -> tuple[int, int] | None:
-    """Move the samples of some runs in time. Returns where they were."""
-    runs = (first_run, last_run)
-    start_ms, end_ms = db.execute(
-        "SELECT min(start_ms), max(end_ms) FROM blocks WHERE run BETWEEN ? AND ?", runs
-    ).fetchone()
-    if start_ms is None:
-        return None
-    for block in load(db, db.execute("SELECT id FROM blocks WHERE run BETWEEN ? AND ?", runs).fetchall()):
-        block.samples.time_ms[:] += by_ms
-        db.execute(
-            "UPDATE blocks SET start_ms = start_ms + ?1, end_ms = end_ms + ?1, data = ?2 WHERE id = ?3",
-            (by_ms, pack(block.samples), block.id),
-        )
-    db.execute(
-        "UPDATE spans SET start_ms = start_ms + ?1, end_ms = end_ms + ?1 WHERE run BETWEEN ?2 AND ?3", (by_ms, *runs)
-    )
-    for moved_ms in (0, by_ms):
-        for block in blocks(db, *summaries.forget(db, start_ms + moved_ms, end_ms + moved_ms)):
-            summaries.add(db, block.samples)
-    return start_ms, end_ms
 
 
 def _insert(db: Database, samples: Samples, run: int, clock_set: bool) -> None:

@@ -2,7 +2,7 @@
 -- A `run` is one import, or a part of the daemon's life in which the clock did not step. Times can repeat between
 -- runs, so no time is a key. `clock_set` is 0 on rows taken before the clock was set and never corrected.
 
--- Every sample, packed by samples.py. A block spans an hour at most.
+-- Every sample, packed by blocks.py. A block spans an hour at most.
 CREATE TABLE blocks (
     id        INTEGER PRIMARY KEY,
     run       INTEGER NOT NULL,

@@ -1,27 +1,73 @@
-"""Samples summed up at a few widths, so that no page has to read a year of them."""
+"""Samples summed up over periods of a few widths, so that no page has to read a year of them."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import State
+from ...drivers.reading import MILLI, State
+from ...drivers.recording import Floats
 from .blocks import Ints, Samples, edges
 from .database import Database
+from .units import to_ms
 
-WIDTHS_MS = (600_000, 7_200_000, 86_400_000)
+WIDTHS_S = (600, 7200, 86400)
 
 
-def signs_of_a_switch(samples: Samples) -> tuple[Ints, Ints]:
-    """For each sample that is not a flip: its step in milliamps, and the model's doubt in percent."""
-    held = np.diff(samples.detected, prepend=samples.detected[:1]) == 0
-    steps = np.abs(np.diff(samples.milliamps, prepend=samples.milliamps[:1]))
-    doubts = np.minimum(samples.percent, 100 - samples.percent) * (samples.detected != State.UNKNOWN)
-    return steps * held, doubts * held
+class Spread(NamedTuple):
+    lows: Floats
+    highs: Floats
+    sums: Floats
+
+
+class Periods(NamedTuple):
+    starts_s: Floats
+    counts: Floats
+    volts: Spread
+    amps: Spread
+
+
+class Signs(NamedTuple):
+    """What hints at a switch that brought no flip: a step in the current, or the model's doubt in percent."""
+
+    times_s: Floats
+    steps_a: Floats
+    doubts: Floats
+
+
+def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
+    """The periods of one width that touch a range."""
+    rows = db.execute(
+        "SELECT start_ms, count, min_mv, max_mv, sum_mv, min_ma, max_ma, sum_ma FROM summaries "
+        "WHERE width_ms = ? AND start_ms > ? AND start_ms < ? ORDER BY start_ms",
+        (to_ms(width_s), to_ms(since_s - width_s), to_ms(until_s)),
+    ).fetchall()
+    starts_ms, counts, *columns = np.array(rows, np.float64).reshape(-1, 8).T
+    values = [column / MILLI for column in columns]
+    return Periods(starts_ms / MILLI, counts, Spread(*values[:3]), Spread(*values[3:]))
+
+
+def periods_with_signs(db: Database, since_s: float, least_step_a: float, least_doubt: float) -> Signs:
+    """The narrowest periods that have either sign."""
+    rows = db.execute(
+        "SELECT start_ms / 1000.0, step_ma / 1000.0, doubt FROM summaries WHERE width_ms = ? AND start_ms >= ? "
+        "AND (step_ma >= ? OR doubt >= ?)",
+        (to_ms(WIDTHS_S[0]), to_ms(since_s), least_step_a * MILLI, least_doubt),
+    ).fetchall()
+    return Signs(*np.array(rows, np.float64).reshape(-1, 3).T)
+
+
+def signs_in(samples: Samples) -> Signs:
+    steps_ma, doubts = _signs(samples)
+    return Signs(samples.times, steps_ma / MILLI, doubts.astype(np.float64))
 
 
 def add(db: Database, samples: Samples, skip: int = 0) -> None:
     """Count in all but the first `skip` samples, which only say what came before."""
-    steps, doubts = (column[skip:] for column in signs_of_a_switch(samples))
+    steps, doubts = (column[skip:] for column in _signs(samples))
     samples = samples[skip:]
-    bounds = edges(samples.time_ms // WIDTHS_MS[0])
+    widths_ms = [to_ms(width_s) for width_s in WIDTHS_S]
+    bounds = edges(samples.time_ms // widths_ms[0])
     starts = bounds[:-1]
     columns = [np.diff(bounds)]
     for values in (samples.millivolts, samples.milliamps):
@@ -35,16 +81,23 @@ def add(db: Database, samples: Samples, skip: int = 0) -> None:
             min_ma = min(min_ma, excluded.min_ma), max_ma = max(max_ma, excluded.max_ma),
             sum_mv = sum_mv + excluded.sum_mv, sum_ma = sum_ma + excluded.sum_ma,
             step_ma = max(step_ma, excluded.step_ma), doubt = max(doubt, excluded.doubt)""",
-        [(width_ms, time_ms // width_ms * width_ms, *row) for width_ms in WIDTHS_MS for time_ms, *row in rows],
+        [(width_ms, time_ms // width_ms * width_ms, *row) for width_ms in widths_ms for time_ms, *row in rows],
     )
 
 
-def forget(db: Database, start_ms: int, end_ms: int) -> tuple[int, int]:
+def forget(db: Database, start_s: float, end_s: float) -> tuple[float, float]:
     """Drop the summaries of the whole days that a range touches. Returns those days, to be added again."""
-    day_ms = WIDTHS_MS[-1]
-    days = start_ms // day_ms * day_ms, (end_ms // day_ms + 1) * day_ms
+    day_s = WIDTHS_S[-1]
+    days = math.floor(start_s / day_s) * day_s, (math.floor(end_s / day_s) + 1) * day_s
     db.executemany(
         "DELETE FROM summaries WHERE width_ms = ? AND start_ms >= ? AND start_ms < ?",
-        [(width_ms, *days) for width_ms in WIDTHS_MS],
+        [tuple(map(to_ms, (width_s, *days))) for width_s in WIDTHS_S],
     )
     return days
+
+
+def _signs(samples: Samples) -> tuple[Ints, Ints]:
+    held = np.diff(samples.detected, prepend=samples.detected[:1]) == 0
+    steps_ma = np.abs(np.diff(samples.milliamps, prepend=samples.milliamps[:1]))
+    doubts = np.minimum(samples.percent, 100 - samples.percent) * (samples.detected != State.UNKNOWN)
+    return steps_ma * held, doubts * held

@@ -5,12 +5,12 @@ Their summaries stay. Size alone decides: a wrong clock must never make data loo
 
 from itertools import pairwise
 
-from ...drivers.reading import State
 from . import flips, samples, timeline
 from .blocks import Samples, pack
 from .database import Database, transaction
+from .units import just_after
 
-MARGIN_MS = 5 * 60_000  # kept either side of a flip or an owner's label
+MARGIN_S = 300  # kept either side of a flip or an owner's label
 SPARED_BLOCKS = 100  # the newest
 BLOCKS_AT_ONCE = 200
 
@@ -41,10 +41,11 @@ def thin(db: Database, max_bytes: float) -> int:
 
 
 def _worth_keeping(db: Database, block: Samples) -> Samples:
-    since_ms, until_ms = int(block.time_ms[0]) - MARGIN_MS, int(block.time_ms[-1]) + MARGIN_MS + 1
-    places = [(flip.time_ms, flip.time_ms) for flip in flips.between(db, since_ms, until_ms)]
-    places += [part[:2] for part in timeline.labelled(db, since_ms, until_ms, owner_only=True).stretches()]
-    told = timeline.labelled(db, since_ms, until_ms).stretches()  # automatic labels count where they show a switch
-    places += [(one[1], other[0]) for one, other in pairwise(told) if one[1] == other[0]]
-    wanted = timeline.Timeline.of([(start - MARGIN_MS, end + MARGIN_MS, State.BATTERY) for start, end in places])
-    return block[wanted.at(block.time_ms) != State.UNKNOWN]
+    since_s, until_s = block.times[0] - MARGIN_S, just_after(block.times[-1] + MARGIN_S)
+    places = [(flip.time_s, flip.time_s) for flip in flips.between(db, since_s, until_s)]
+    owners = timeline.labelled(db, since_s, until_s, owner_only=True).stretches()
+    places += [(stretch.start_s, stretch.end_s) for stretch in owners]
+    labelled = timeline.labelled(db, since_s, until_s).stretches()  # automatic labels count where they show a switch
+    places += [(one.end_s, one.end_s) for one, other in pairwise(labelled) if one.end_s == other.start_s]
+    wanted = timeline.Timeline.covering([(start_s - MARGIN_S, end_s + MARGIN_S) for start_s, end_s in places])
+    return block[wanted.covers(block.times)]

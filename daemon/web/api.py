@@ -2,16 +2,18 @@
 
 from itertools import chain
 
+import msgspec
 from flask import Blueprint, Response, jsonify, request
+from prometheus_client import generate_latest
 
 from ...drivers.errors import InputError
 from ...drivers.files.writer import Format
-from ..control import ask_daemon
+from ..clock import daemon_time_s
 from ..reports import exports
-from ..reports.status import status as read_status
+from ..reports.status import read_status
 from ..times import parse_range
 from .context import config
-from .metrics import exposition
+from .metrics import StatusCollector
 
 routes = Blueprint("api", __name__)
 
@@ -22,7 +24,7 @@ TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 def log(what: exports.Log, format: Format) -> Response:
     if unknown := request.args.keys() - {"since", "until"}:
         raise InputError(f"unknown parameter {min(unknown)[:40]!r}. Use `since` and `until`")
-    now_s = (ask_daemon(config().data_dir) or {}).get("now")
+    now_s = daemon_time_s(config().data_dir)
     since_s, until_s = parse_range(request.args.get("since"), request.args.get("until"), now_s)
     pieces = exports.export(config().data_dir, what, since_s, until_s, format)
     first = [next(pieces), next(pieces, b"")]  # a store that cannot be read fails here, while the status can say so
@@ -32,9 +34,10 @@ def log(what: exports.Log, format: Format) -> Response:
 
 @routes.get("/api/status")
 def status() -> Response:
-    return jsonify(read_status(config()))
+    return jsonify(msgspec.to_builtins(read_status(config())))
 
 
 @routes.get("/metrics")
 def metrics() -> Response:
-    return Response(exposition(read_status(config())), content_type="text/plain; version=0.0.4; charset=utf-8")
+    text = generate_latest(StatusCollector(read_status(config())))
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")

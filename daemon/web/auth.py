@@ -1,8 +1,10 @@
 """What stands in for the token in a browser. Each is signed with it, so a new token ends them all."""
 
+import hashlib
 import hmac
-import time
 from typing import Literal
+
+from itsdangerous import Signer, TimestampSigner
 
 from ..config import Config
 from .token import read_token
@@ -17,18 +19,21 @@ def login_url(config: Config) -> str:
 
 
 def ticket(token: str, purpose: Purpose) -> str:
-    expires_s = round(time.time()) + LIFE_S[purpose]
-    return f"{expires_s}.{sign(token, f'{purpose} {expires_s}')}"
+    return _signer(token, purpose).sign(purpose).decode()
 
 
 def is_ticket(token: str, purpose: Purpose, given: str) -> bool:
-    expires_s, _, signature = given.partition(".")
-    return same(signature, sign(token, f"{purpose} {expires_s}")) and time.time() < int(expires_s)
+    return _signer(token, purpose).validate(given, max_age=LIFE_S[purpose])
 
 
-def sign(token: str, text: str) -> str:
-    return hmac.digest(token.encode(), text.encode(errors="replace"), "sha256")[:16].hex()
+def form_key(token: str, cookie: str) -> str:
+    """What each form must send back, which another site cannot know."""
+    return Signer(token, salt="form", digest_method=hashlib.sha256).get_signature(cookie).decode()
 
 
 def same(given: str, wanted: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), wanted.encode())
+
+
+def _signer(token: str, purpose: Purpose) -> TimestampSigner:
+    return TimestampSigner(token, salt=purpose, digest_method=hashlib.sha256)

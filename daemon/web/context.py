@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager
 from flask import current_app, request
 
 from ...drivers.errors import InputError
-from ...drivers.reading import MILLI
+from ..access import open_store
 from ..config import Config
 from ..control import ask_daemon
 from ..store import samples
-from ..store.database import ALWAYS_MS, Database, open_store
-from ..times import parse_time
+from ..store.database import Database
+from ..store.units import MAX_INTEGER, just_after
 
-STALE_S = 60  # how far a page may trail the daemon; to catch up costs the SD card a write
+MAX_LAG_S = 60  # how far a page may trail the daemon
 
 
 def config() -> Config:
@@ -22,30 +22,23 @@ def config() -> Config:
     return found
 
 
-def store() -> AbstractContextManager[Database]:
-    """Opened for each request, so that a restored or salvaged database is seen at once."""
-    if (ask_daemon(config().data_dir) or {}).get("uncommitted_s", 0) > STALE_S:
-        ask_daemon(config().data_dir, flush=True)
-    return open_store(config().data_dir)
+def store(max_lag_s: float = MAX_LAG_S) -> AbstractContextManager[Database]:
+    return open_store(config().data_dir, max_lag_s)
 
 
-def latest_ms(db: Database) -> int:
+def latest_s(db: Database) -> float:
     """Where charts end: now on the daemon's clock, which a simulation sets, or else at the last sample."""
-    if live := ask_daemon(config().data_dir):
-        return round(float(live["now"]) * MILLI)
+    if (live := ask_daemon(config().data_dir)) and live.now:
+        return live.now
     stored = samples.extent(db)
-    return stored[1] + 1 if stored else round(time.time() * MILLI)
+    return just_after(stored[1]) if stored else time.time()
 
 
 def is_for_a_program() -> bool:
     return request.path.startswith(("/api/", "/metrics"))
 
 
-def time_ms(text: str, now_ms: int) -> int:
-    return round(parse_time(text, now_ms / MILLI) * MILLI)
-
-
 def whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,19}", text) or int(text) > ALWAYS_MS:
+    if not re.fullmatch(r"[0-9]{1,19}", text) or int(text) > MAX_INTEGER:
         raise InputError(f"expected a whole number, not {text[:40]!r}")
     return int(text)

@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import MILLI
-from ..reports.charts import Chart, Floats, Shading
-from ..store.blocks import Ints
+from ...drivers.recording import Floats
+from ..reports.charts import Chart, Shading
+from ..times import DAY_S
 
 SIZE = 2000  # paths are whole numbers on a square of this side
 MAX_TIME_MARKS = 5  # what fits on a phone
 MAX_VALUE_STEPS = 4
 TIME_STEPS_S = (10, 30, 60, 120, 300, 900, 1800, *(3600 * hours for hours in (1, 2, 3, 6, 12, 24, 48, 168, 336)))
 MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 360)
-DAY_S = 86400
 CLOCKS_CHANGE_EVERY_S = 900  # every zone changes its clocks on a quarter of an hour
 MONDAY = datetime(2001, 1, 1)
 
@@ -36,11 +35,11 @@ def trace(chart: Chart, values: Floats, least_range: float) -> Trace:
     low, high = float(values[0].min()), float(values[2].max())
     margin = max((high - low) * 0.06, (least_range - high + low) / 2)
     low, high = low - margin, high + margin
-    xs = _across(chart, chart.time_ms)
+    xs = _across(chart, chart.times_s)
     lows, means, highs = (np.column_stack([xs, ys]) for ys in np.rint((high - values) / (high - low) * SIZE))
     pieces = [slice(*ends) for ends in pairwise([0, *chart.breaks.tolist(), len(xs)])]
     line = "".join(f"{_path(means[piece])}h0" for piece in pieces)  # h0 makes a lone reading a dot
-    band = "".join(_path(np.concatenate([highs[piece], lows[piece][::-1]])) for piece in pieces if chart.column_ms)
+    band = "".join(_path(np.concatenate([highs[piece], lows[piece][::-1]])) for piece in pieces if chart.column_s)
     power = 10 ** math.floor(math.log10((high - low) / MAX_VALUE_STEPS))
     step = next(size * power for size in (1, 2, 5, 10, 20) if (high - low) / (size * power) <= MAX_VALUE_STEPS + 1)
     marks = [number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
@@ -49,7 +48,7 @@ def trace(chart: Chart, values: Floats, least_range: float) -> Trace:
 
 def areas(chart: Chart, shading: Shading) -> dict[str, str]:
     """A path for each source: the battery's share rises from the bottom, and the grid's hangs from the top."""
-    xs = _across(chart, shading.bounds_ms).repeat(2)
+    xs = _across(chart, shading.bounds_s).repeat(2)
 
     def area(base: float, ends: Floats) -> str:
         return _path(np.column_stack([xs, np.rint(np.concatenate([[base], ends.repeat(2), [base]]) * SIZE)]))
@@ -57,13 +56,13 @@ def areas(chart: Chart, shading: Shading) -> dict[str, str]:
     return {"battery": area(1, 1 - shading.battery), "grid": area(0, shading.grid)}
 
 
-def percent(chart: Chart, time_ms: float) -> float:
-    return round((time_ms - chart.since_ms) / (chart.until_ms - chart.since_ms) * 100, 2)
+def percent(chart: Chart, time_s: float) -> float:
+    return round((time_s - chart.since_s) / (chart.until_s - chart.since_s) * 100, 2)
 
 
 def time_marks(chart: Chart) -> Iterator[Mark]:
-    for moment, text in _round_times(chart.since_ms / MILLI, (chart.until_ms - chart.since_ms) / MILLI):
-        if (place := percent(chart, moment.timestamp() * MILLI)) > 98:
+    for moment, text in _round_times(chart.since_s, (chart.until_s - chart.since_s)):
+        if (place := percent(chart, moment.timestamp())) > 98:
             return
         if place >= 0 and datetime.fromtimestamp(moment.timestamp()) == moment:  # not an hour that the clocks skipped
             yield place, text
@@ -71,11 +70,11 @@ def time_marks(chart: Chart) -> Iterator[Mark]:
 
 def offsets(chart: Chart) -> list[list[int]]:
     """Pairs of a time and the UTC offset from then on, so that a browser anywhere can show the Pi's local time."""
-    first, last = (time_ms // MILLI // CLOCKS_CHANGE_EVERY_S for time_ms in (chart.since_ms, chart.until_ms))
-    times_s = np.arange(first, last + 1, (last - first) // SIZE + 1) * CLOCKS_CHANGE_EVERY_S
+    first, last = (int(time_s // CLOCKS_CHANGE_EVERY_S) for time_s in (chart.since_s, chart.until_s))
+    times_s = np.arange(first, last + 1, (last - first) // SIZE + 1, dtype=np.int64) * CLOCKS_CHANGE_EVERY_S
     offsets_s = np.array([time.localtime(time_s).tm_gmtoff for time_s in times_s.tolist()])
     changes = np.append(True, np.diff(offsets_s) != 0)
-    pairs: list[list[int]] = (np.column_stack([times_s, offsets_s])[changes] * MILLI).tolist()
+    pairs: list[list[int]] = np.column_stack([times_s, offsets_s])[changes].tolist()
     return pairs
 
 
@@ -92,8 +91,8 @@ def _round_times(since_s: float, length_s: float) -> Iterator[tuple[datetime, st
         yield moment, f"{moment:%Y}" if moment.month == 1 else f"{moment:%b}"
 
 
-def _across(chart: Chart, times_ms: Ints) -> Floats:
-    xs: Floats = np.rint((times_ms - chart.since_ms) / (chart.until_ms - chart.since_ms) * SIZE)
+def _across(chart: Chart, times_s: Floats) -> Floats:
+    xs: Floats = np.rint((times_s - chart.since_s) / (chart.until_s - chart.since_s) * SIZE)
     return xs
 
 

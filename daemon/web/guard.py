@@ -29,7 +29,7 @@ def admit() -> ResponseReturnValue | None:
         if is_for_a_program():
             abort(401, "Send the header `Authorization: Bearer TOKEN`. `pondpower login` prints the token")
         return render_template("login.html"), 401
-    g.csrf = auth.sign(token, f"form {cookie}")
+    g.csrf = auth.form_key(token, cookie)
     if request.method == "POST" and not auth.same(request.form.get("csrf", ""), g.csrf):
         abort(403, "That form is out of date, or came from another site. Reload the page and try again")
     return None

@@ -9,12 +9,14 @@ from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ..control import catch_up
+from ..clock import daemon_time_s
 from ..labelling import answers, questions
 from ..store import labels, samples
-from ..store.database import ALWAYS_MS, Database
+from ..store.database import Database
 from ..store.labels import Label
-from .context import config, store, time_ms, whole_number
+from ..store.units import MAX_INTEGER
+from ..times import parse_time
+from .context import config, store, whole_number
 
 routes = Blueprint("labels", __name__, url_prefix="/labels")
 
@@ -25,7 +27,7 @@ PAGE = 15
 @routes.get("")
 def page() -> str:
     with store() as db:
-        found = labels.latest(db, PAGE + 1, whole_number(request.args.get("below", str(ALWAYS_MS))))
+        found = labels.latest(db, PAGE + 1, whole_number(request.args.get("below", str(MAX_INTEGER))))
     shown = [label for label in found[:PAGE] if not label.undoes]
     older = found[PAGE - 1].id if len(found) > PAGE else None
     return render_template("labels.html", labels=shown, older=older, receipt=receipt())
@@ -33,7 +35,7 @@ def page() -> str:
 
 @routes.post("/now")
 def now() -> ResponseReturnValue:
-    return _record(lambda db, now_ms: answers.label_now(db, ORIGIN, _state(), now_ms, _note()))
+    return _record(lambda db, now_s: answers.label_now(db, ORIGIN, _state(), now_s, _note()))
 
 
 @routes.post("/stretch")
@@ -42,9 +44,9 @@ def stretch() -> ResponseReturnValue:
     if "zoom" in request.form:
         return redirect(url_for("history.page", since=start, until=end), 303)
 
-    def label(db: Database, now_ms: int) -> Label:
-        ends_ms = time_ms(start, now_ms), time_ms(end, now_ms)
-        return answers.label_stretch(db, ORIGIN, _state(), *ends_ms, now_ms, _note(), "exact" not in request.form)
+    def label(db: Database, now_s: float) -> Label:
+        ends_s = parse_time(start, now_s), parse_time(end, now_s)
+        return answers.label_stretch(db, ORIGIN, _state(), *ends_s, now_s, _note(), "exact" not in request.form)
 
     return _record(label)
 
@@ -53,7 +55,7 @@ def stretch() -> ResponseReturnValue:
 def answer() -> ResponseReturnValue:
     kind, about, choice = (request.form.get(name, "") for name in ("kind", "about", "choice"))
     when = _time_field("when") if choice == "moved" else None
-    return _record(lambda db, now_ms: questions.answer(db, ORIGIN, kind, whole_number(about), choice, now_ms, when))
+    return _record(lambda db, now_s: questions.answer(db, ORIGIN, kind, about, choice, now_s, when))
 
 
 @routes.post("/<label_id>/undo")
@@ -74,12 +76,10 @@ def receipt() -> Label | None:
         return labels.get(db, whole_number(request.args["label"]))
 
 
-def _record(make: Callable[[Database, int], Label]) -> ResponseReturnValue:
-    """The daemon stores its latest samples first, and takes up the label after."""
-    now_ms = catch_up(config().data_dir)
-    with store() as db:
-        label = make(db, max(now_ms, (samples.extent(db) or (0, 0))[1]))  # a stopped simulation can be ahead of us
-    catch_up(config().data_dir)
+def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
+    with store(max_lag_s=0) as db:
+        _, last_s = samples.extent(db) or (0, 0)
+        label = make(db, max(daemon_time_s(config().data_dir), last_s))  # a stopped simulation can be ahead of us
     path, _, query = request.form.get("back", "").partition("?")
     if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):  # never to another site
         path = url_for(".page")

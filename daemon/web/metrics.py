@@ -1,46 +1,51 @@
-"""The status in Prometheus's text format. A figure that is not known is left out."""
+"""The status as Prometheus metrics. A figure that is not known is left out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from ...drivers.reading import State
-from ..control import Status
-from ..mqtt.discovery import PROBLEMS
+from ..problems import PROBLEMS
+from ..reports.status import Status
 
 
-def exposition(status: Status) -> str:
-    lines = []
+class StatusCollector:
+    def __init__(self, status: Status) -> None:
+        self._status = status
 
-    def add(name: str, about: str, value: float | Mapping[str, bool] | None, label: str = "") -> None:
-        """With `label`, `value` has a series for each of its values."""
-        if value is None:
-            return
-        kind = "counter" if name.endswith("_total") else "gauge"
-        lines.extend([f"# HELP pondpower_{name} {about}", f"# TYPE pondpower_{name} {kind}"])
-        for key, number in value.items() if isinstance(value, Mapping) else [("", value)]:
-            extra = f',{label}="{_escaped(key)}"' if label else ""
-            lines.append(f'pondpower_{name}{{name="{status["name"]}"{extra}}} {number:.15g}')
+    def collect(self) -> Iterator[Metric]:
+        status = self._status
+        connected = None if status.broker == "not configured" else status.broker == "connected"
+        last_flip_s = status.last_flip.unix_time if status.last_flip else None
+        for name, about, value in (
+            ("up", "Whether the daemon is running.", status.running),
+            ("voltage_volts", "The battery's voltage.", status.voltage),
+            ("current_amperes", "The current, positive while charging.", status.current),
+            ("power_watts", "Voltage times current.", status.power),
+            ("battery_probability", "The model's probability that the pump is on the battery.", status.probability),
+            ("samples_total", "Readings since the daemon started.", status.samples),
+            ("samples_dropped_total", "Readings refused as damaged or impossible.", status.dropped),
+            ("samples_lost_total", "Readings that could not be stored.", status.samples_lost),
+            ("last_flip_timestamp_seconds", "When the source last changed.", last_flip_s),
+            ("flips_unsent", "Flips that the broker has not acknowledged.", status.flips_unsent),
+            ("flips_awaiting_review", "Recent flips with no answer.", status.awaiting_review),
+            ("broker_connected", "Whether the MQTT broker is connected.", connected),
+            ("database_bytes", "The size of the store.", status.database_bytes),
+        ):
+            if value is not None:
+                kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                family = kind(f"pondpower_{name}", about, labels=["name"])
+                family.add_metric([status.name], value)
+                yield family
+        sources = {state.word: state.word == status.source for state in State}
+        yield self._flags("source", "1 for what feeds the pump.", "source", sources)
+        problems = {name: name in status.problems for name in (*PROBLEMS, *status.problems)}
+        yield self._flags("problem", "1 while an alert is raised.", "problem", problems)
+        if status.model:
+            yield self._flags("model_info", "The model in use.", "model", {status.model: True})
 
-    sources = {state.word: state.word == status["source"] for state in State}
-    problems = {key: key in status["problems"] for key in (*PROBLEMS, *status["problems"])}
-    connected = None if status["broker"] == "not configured" else status["broker"] == "connected"
-    add("up", "Whether the daemon is running.", status["running"])
-    add("source", "1 for what feeds the pump.", sources, "source")
-    add("voltage_volts", "The battery's voltage.", status["voltage"])
-    add("current_amperes", "The current, positive while charging.", status["current"])
-    add("power_watts", "Voltage times current.", status["power"])
-    add("battery_probability", "The model's probability that the pump is on the battery.", status["probability"])
-    add("samples_total", "Readings since the daemon started.", status["samples"])
-    add("samples_dropped_total", "Readings refused as damaged or impossible.", status["dropped"])
-    add("samples_lost_total", "Readings that could not be stored.", status["samples_lost"])
-    add("last_flip_timestamp_seconds", "When the source last changed.", (status["last_flip"] or {}).get("unix_time"))
-    add("flips_unsent", "Flips that the broker has not acknowledged.", status["flips_unsent"])
-    add("flips_awaiting_review", "Recent flips with no answer.", status["awaiting_review"])
-    add("broker_connected", "Whether the MQTT broker is connected.", connected)
-    add("database_bytes", "The size of the store.", status["database_bytes"])
-    add("problem", "1 while an alert is raised.", problems, "problem")
-    add("model_info", "The model in use.", {status["model"]: True} if status["model"] else None, "model")
-    return "\n".join(lines) + "\n"
-
-
-def _escaped(text: str) -> str:
-    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+    def _flags(self, name: str, about: str, label: str, flags: Mapping[str, bool]) -> Metric:
+        family = GaugeMetricFamily(f"pondpower_{name}", about, labels=["name", label])
+        for key, flag in flags.items():
+            family.add_metric([self._status.name, key], flag)
+        return family

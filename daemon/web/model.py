@@ -6,7 +6,6 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
-from ..control import catch_up
 from ..learning import registry
 from ..learning.retrainer import Retrainer
 from .context import config
@@ -50,7 +49,6 @@ def rollback() -> ResponseReturnValue:
     if request.form.get("seen", type=int) not in (None, len(registry.history(data_dir).promoted)):
         raise InputError("the model has changed since that page was shown")
     retraining.news = True, registry.roll_back(data_dir)
-    catch_up(data_dir)
     return redirect(url_for(".page"), 303)
 
 

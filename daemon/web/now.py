@@ -6,12 +6,11 @@ from datetime import datetime
 from flask import Blueprint, render_template
 
 from ...drivers.errors import StoreError
-from ...drivers.reading import MILLI
-from ..mqtt.discovery import PROBLEMS
+from ..problems import PROBLEMS
 from ..reports import charts
-from ..reports.status import status
-from .context import config, latest_ms, store
-from .history import SPANS_MS
+from ..reports.status import read_status
+from .context import config, latest_s, store
+from .history import SPANS_S
 from .labelling import receipt
 
 routes = Blueprint("now", __name__)
@@ -36,15 +35,14 @@ def day() -> str:
 
 
 def _live() -> dict[str, object]:
-    """This never has the daemon flush: each flush is a write to the SD card."""
-    found = status(config())
-    since_ms = found["since"] and datetime.fromisoformat(found["since"]).timestamp() * MILLI
-    return {"status": found, "since_ms": since_ms, "problem_names": PROBLEMS}
+    found = read_status(config())
+    since_s = found.since and datetime.fromisoformat(found.since).timestamp()
+    return {"status": found, "since_s": since_s, "problems": PROBLEMS}
 
 
 def _last_day() -> dict[str, object]:
     """A page left open redraws this only every ten minutes, unless time is sped up, since it has the daemon flush."""
     with store() as db:
-        until_ms = latest_ms(db)
-        chart = charts.chart(db, max(until_ms - SPANS_MS["day"], 0), until_ms)
+        until_s = latest_s(db)
+        chart = charts.chart(db, max(until_s - SPANS_S["day"], 0), until_s)
     return {"chart": chart, "simulated": config().sensor.own_clock}

@@ -6,7 +6,7 @@ from ..labelling import questions, review
 from ..reports import charts
 from ..store import flips, labels
 from ..store.database import Database
-from ..store.samples import HOUR_MS
+from ..times import HOUR_S
 from .context import config, store, whole_number
 from .labelling import receipt
 
@@ -32,7 +32,7 @@ def flip(flip_id: str) -> str:
 
 def _ask(db: Database, question: review.Question, **more: object) -> str:
     text, choices = questions.wording(db, question)
-    chart = charts.chart(db, max(question.at_ms - HOUR_MS, 0), question.at_ms + HOUR_MS)
+    chart = charts.chart(db, max(question.at_s - HOUR_S, 0), question.at_s + HOUR_S)
     return render_template(
         "review.html", question=question, text=text, choices=choices, chart=chart, receipt=receipt(), **more
     )

@@ -1,4 +1,4 @@
-"""The secret behind every login. This file imports little, so that the daemon can make the token too."""
+"""The secret behind every login."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...drivers.durable import write_durably
 from ...drivers.errors import ConfigError, PondpowerError
-from ..store.database import make_data_dir
+from ..datadir import make_data_dir
 
 FILE_NAME = "web-token"
 

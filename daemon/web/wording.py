@@ -2,35 +2,35 @@
 
 from datetime import datetime
 
-from ...drivers.reading import MILLI, State
+from ...drivers.reading import State
 from ..times import duration, iso
 
 
-def when(time_ms: float, after_ms: float | None = None) -> str:
-    """Without the day, if that is the day of `after_ms`."""
-    moment = datetime.fromtimestamp(time_ms / MILLI)
-    if after_ms is not None and datetime.fromtimestamp(after_ms / MILLI).date() == moment.date():
+def when(time_s: float, after_s: float | None = None) -> str:
+    """Without the day, if that is the day of `after_s`."""
+    moment = datetime.fromtimestamp(time_s)
+    if after_s is not None and datetime.fromtimestamp(after_s).date() == moment.date():
         return f"{moment:%H:%M}"
-    return f"{day(time_ms)}, {moment:%H:%M}"
+    return f"{day(time_s)}, {moment:%H:%M}"
 
 
-def day(time_ms: float) -> str:
-    moment = datetime.fromtimestamp(time_ms / MILLI)
+def day(time_s: float) -> str:
+    moment = datetime.fromtimestamp(time_s)
     return f"{moment:%a} {moment.day} {moment:%b}" + ("" if moment.year == datetime.now().year else f" {moment.year}")
 
 
-def field(time_ms: float) -> str:
+def field(time_s: float) -> str:
     """The value of a datetime-local input."""
-    return datetime.fromtimestamp(time_ms / MILLI).isoformat(timespec="minutes")
+    return datetime.fromtimestamp(time_s).isoformat(timespec="minutes")
 
 
-def stamp(time_ms: float) -> str:
+def stamp(time_s: float) -> str:
     """For a link."""
-    return iso(max(time_ms, 0) / MILLI)
+    return iso(max(time_s, 0))
 
 
-def lasting(length_ms: float) -> str:
-    return duration(max(length_ms, 0) / MILLI)
+def lasting(length_s: float) -> str:
+    return duration(max(length_s, 0))
 
 
 def source(state: int) -> str:

@@ -41,11 +41,11 @@ def central_europe():
     ],
 )
 def test_times_are_local(text, meant):
-    assert iso(parse_time(text, NOW_S)) == f"2026-06-{meant}:00+02:00"
+    assert iso(parse_time(text, NOW_S)) == f"2026-06-{meant}:00.000+02:00"
 
 
 def test_a_bare_end_follows_its_start():
-    assert iso(parse_time("05:00", NOW_S, after_s=NOW_S - 3 * 86400)) == "2026-06-08T05:00:00+02:00"
+    assert iso(parse_time("05:00", NOW_S, after_s=NOW_S - 3 * 86400)) == "2026-06-08T05:00:00.000+02:00"
 
 
 @pytest.mark.parametrize("text", ["", "5", "25:00", "13pm", "03/06/2026", "last night", "9999-01-01", "nan"])

@@ -19,7 +19,7 @@ from pondpower.daemon.web.token import read_token
 from pondpower.drivers.reading import State
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-DAY_TWO = f"/history?since={at(24) // 1000}&until={at(48) // 1000}"
+DAY_TWO = f"/history?since={at(24)}&until={at(48)}"
 PI_ZONE = "IST-5:30"  # the browser is in another
 
 

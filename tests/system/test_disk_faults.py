@@ -41,7 +41,7 @@ def goes_on_and_resumes(daemon, subscriber, mend):
     mend()
     wait_for(lambda: "The store works again" in daemon.log and daemon.status())
     assert [row["state"] for row in daemon.rows("flips")] == states
-    assert len(daemon.rows("samples")) == daemon.status()["samples"]
+    assert len(daemon.rows("samples")) == daemon.status().samples
     assert len(subscriber.texts(FLIP)) == 4 and daemon.log.count("Store:") <= 2
 
 

@@ -93,7 +93,7 @@ class Pond:
     def switch(self):
         """Returns the flip."""
         self.state = state = {"grid": "battery", "battery": "grid"}[self.state]
-        wait_for(lambda: self.daemon.status()["source"] == state, what=state)
+        wait_for(lambda: self.daemon.status().source == state, what=state)
         time.sleep(2)  # no relay switches back within a few samples
         return self.daemon.rows("flips")[-1]
 
@@ -155,7 +155,7 @@ def test_one_device_appears_with_its_entities(home, pond):
     assert device["configuration_url"] == "http://127.0.0.1:8080/"
     home.shows(SOURCE, "grid")
     home.shows("sensor.pond_voltage", "26.1")
-    home.shows("sensor.pond_model", pond.daemon.status()["model"])
+    home.shows("sensor.pond_model", pond.daemon.status().model)
     assert {found[f"binary_sensor.pond_problem_{key}"]["state"] for key in PROBLEMS} == {"off"}
 
 

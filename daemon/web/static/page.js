@@ -33,9 +33,9 @@ async function keepFresh(part) {
 
 // Ties the chart to its time fields, both ways. They hold the Pi's local time, whatever the browser's zone.
 function pickTimes(plot) {
-  const sinceMs = Number(plot.dataset.since);
-  const lengthMs = plot.dataset.until - sinceMs;
-  const offsets = JSON.parse(plot.dataset.offsets);
+  const sinceMs = plot.dataset.since * 1000;
+  const lengthMs = plot.dataset.until * 1000 - sinceMs;
+  const offsets = JSON.parse(plot.dataset.offsets).map((pair) => pair.map((seconds) => seconds * 1000));
   const offsetMs = (timeMs) => (offsets.findLast(([fromMs]) => fromMs <= timeMs) ?? offsets[0])[1];
   const named = (name) => document.getElementsByName(name)[0];
   const fields = plot.dataset.picks.split(" ").map((name) => ({ shown: named(name), picked: named(`${name}_picked`) }));

@@ -12,10 +12,10 @@ import pytest
 from project import ROOT
 from stores import at, fill
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import COMMANDS
 from pondpower.daemon.config import load_config
 from pondpower.daemon.store import timeline
-from pondpower.daemon.store.database import open_store
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy():
@@ -105,9 +105,9 @@ def test_the_wheel_has_everything_under_one_name_and_runs_elsewhere(tmp_path):
 @pytest.mark.parametrize(("start_h", "end_h", "days_back"), [(-1, 0.05, 0), (-1, 3, 1), (-5, -2, 0)])
 def test_bare_times_mean_the_last_such_stretch(make_daemon, start_h, end_h, days_back):
     daemon, now_s = make_daemon(), time.time() // 60 * 60
-    now_h = (now_s * 1000 - at(0)) / 3_600_000
+    now_h = (now_s - at(0)) / 3600
     with open_store(daemon.data_dir) as db:
         fill(db, now_h, first_hour=now_h - 48, interval_s=60)
         clock = [time.strftime("%H:%M", time.gmtime(now_s + hours * 3600)) for hours in (start_h, end_h)]
         daemon.command("label", "stretch", *clock, "grid", env={"TZ": "UTC"})
-        assert timeline.labelled(db).stretches()[0][0] / 1000 == now_s + start_h * 3600 - days_back * 86400
+        assert timeline.labelled(db).stretches()[0].start_s == now_s + start_h * 3600 - days_back * 86400

@@ -2,7 +2,7 @@ import pytest
 from stores import at, fill
 
 from pondpower.daemon.labelling import answers, questions, review, steps
-from pondpower.daemon.labelling.truth import TruthTeller, store_told
+from pondpower.daemon.labelling.truth import TruthCollector, store_interval
 from pondpower.daemon.learning import registry
 from pondpower.daemon.store import labels, timeline
 from pondpower.daemon.store.blocks import Samples
@@ -77,7 +77,7 @@ def test_a_bad_stretch_says_why(db, start, end, cause):
 
 def test_now_reaches_back_only_to_the_last_step(db):
     fill(db, 1, battery=[(0.95, 1)], detected=[])
-    assert answers.label_now(db, "cli", BATTERY, at(1)).stretches == [(at(0.95), at(1) + 1, BATTERY)]
+    assert answers.label_now(db, "cli", BATTERY, at(1)).stretches == [(at(0.95), at(1) + 0.001, BATTERY)]
     with pytest.raises(InputError, match="no reading"):
         answers.label_now(db, "cli", BATTERY, at(2))
 
@@ -103,9 +103,9 @@ def test_the_queue_asks_about_a_few_usual_flips_then_oddities_and_each_thing_onc
     for _ in range(2 * review.ANCHORS):
         [item] = review.queue(db, tmp_path, 1)
         assert "ordinary" in item.why
-        questions.answer(db, "web", item.kind, item.id, "right", at(150))
+        questions.answer(db, "web", item.kind, item.about, "right", at(150))
     asked = review.queue(db, tmp_path, 4)
-    assert {(item.kind, item.at_ms) for item in asked} == {
+    assert {(item.kind, item.at_s) for item in asked} == {
         ("flip", at(21)),
         ("flip", at(21.2)),
         ("moment", at(126)),
@@ -114,7 +114,7 @@ def test_the_queue_asks_about_a_few_usual_flips_then_oddities_and_each_thing_onc
     for _ in range(20):
         for item in review.queue(db, tmp_path, 1):
             assert "unsure" in questions.wording(db, item)[1]
-            questions.answer(db, "web", item.kind, item.id, "unsure", at(150))
+            questions.answer(db, "web", item.kind, item.about, "unsure", at(150))
     assert not review.queue(db, tmp_path) and labels.highest_id(db) == 14
 
 
@@ -123,8 +123,8 @@ def test_a_disputed_label_is_asked_about_until_it_is_kept(db, tmp_path):
     doubted = labels.append(db, "cli", "stretch", [(at(8), at(9), GRID)])
     with registry.changing(tmp_path) as held:
         held.outcome = registry.Outcome(0, False, "", disputed=[doubted.id])
-    assert review.queue(db, tmp_path)[0][:2] == ("label", doubted.id)
-    questions.answer(db, "web", "label", doubted.id, "keep", at(24))
+    assert review.queue(db, tmp_path)[0][:2] == ("label", str(doubted.id))
+    questions.answer(db, "web", "label", str(doubted.id), "keep", at(24))
     assert review.queue(db, tmp_path)[0].kind == "flip" and told(db) == doubted.stretches
 
 
@@ -156,12 +156,12 @@ def test_a_slow_sensor_gets_the_right_samples_labelled(db):
 
 def test_a_flush_before_the_truth_topic_speaks_again_leaves_no_wrong_label(db):
     fill(db, 24, battery=[(6, 18)])
-    teller = TruthTeller(600)
-    teller.hear(GRID, at(5.95))
-    said = teller.take(at(6.01), everything=True)
-    teller.hear(BATTERY, at(6.05))
-    for part in said + teller.take(at(6.1), everything=True):
-        store_told(db, part)
+    collector = TruthCollector(600)
+    collector.hear(GRID, at(5.95))
+    said = collector.take(at(6.01), everything=True)
+    collector.hear(BATTERY, at(6.05))
+    for part in said + collector.take(at(6.1), everything=True):
+        store_interval(db, part)
     assert told(db) == [(at(5.95), at(6), GRID), (at(6), at(6.1), BATTERY)]
 
 

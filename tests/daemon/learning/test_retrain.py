@@ -10,6 +10,7 @@ from pondpower.daemon.learning import dataset, holdout, promotion, registry
 from pondpower.daemon.loop.tracker import Tracker
 from pondpower.daemon.store import labels, samples
 from pondpower.daemon.store.blocks import Samples
+from pondpower.daemon.store.checkpoint import Checkpoint
 from pondpower.daemon.store.database import transaction
 from pondpower.drivers.reading import Reading, State
 from pondpower.drivers.simulator.plant import POND
@@ -54,7 +55,7 @@ def test_the_test_is_on_labels_that_neither_model_saw(db):
     fill(db, 96, battery=SPELLS)
     label_switches(db, SPELLS)
     seen = [(at(0), at(48))]
-    training, testing = holdout.split(dataset.read_lessons(db), seen)
+    training, testing = holdout.split(dataset.read_dataset(db), seen)
     assert len(testing) >= 2 and len(training) + len(testing) == 8
     assert all(start >= at(48) for start, _ in testing) and not set(training) & set(testing)
 
@@ -73,13 +74,11 @@ def test_labels_teach_a_sensor_that_the_shipped_model_cannot_read(db, tmp_path):
     config = config_for(tmp_path, "magnitude")
     known, later = pond[: len(pond) * 5 // 8], pond[len(pond) * 5 // 8 :]
     with transaction(db):
-        samples.add(
-            db, Samples.of(known.times, known.volts, known.amps, known.states * 0 - 1, known.times * 0), 1, 50_000
-        )
+        samples.add(db, Samples.of(known.times, known.volts, known.amps, known.states * 0 - 1, known.times * 0), 1, 50)
     starts = [0, *(np.flatnonzero(np.diff(known.states)) + 1)]
     ends_s = [*known.times[starts[1:]], known.times[-1]]
     for row, end_s in zip(starts, ends_s, strict=True):
-        labels.append(db, "web", "stretch", [(known.times[row] * 1000, end_s * 1000, known.states[row])])
+        labels.append(db, "web", "stretch", [(known.times[row], end_s, known.states[row])])
     assert promotion.retrain(config).promoted
     said, _ = Detector(registry.in_use(tmp_path)[0], "magnitude").run(pond.times, pond.volts, pond.amps)
     assert (said[len(known) :] == later.states).mean() > 0.95
@@ -92,7 +91,7 @@ def test_labels_teach_a_sensor_that_the_shipped_model_cannot_read(db, tmp_path):
 
 
 def test_a_new_model_that_disagrees_is_marked_as_the_cause(contrary):
-    tracker = Tracker(shipped_model(), "net", {}, 1)
+    tracker = Tracker(shipped_model(), "net", Checkpoint(), 1)
     assert not any(tracker.step(Reading(1e9 + second, 26, 0), second == 0) for second in range(20))
     tracker.swap(contrary)
     flip = tracker.step(Reading(1e9 + 20, 26, 0), False)
@@ -107,7 +106,7 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
     save_model(other, tmp_path / "other.model")
     for words, model in ((["models", "--use", tmp_path / "other.model"], other), (["rollback"], shipped_model())) * 2:
         daemon.command(*words)
-        wait_for(lambda: daemon.status()["model"] == model.id)  # noqa: B023
+        wait_for(lambda: daemon.status().model == model.id)  # noqa: B023
         daemon.feed("battery")
     assert "none before it" in daemon.command("rollback", ok=False)
     daemon.command("models", "--use", tmp_path / "other.model")
@@ -115,7 +114,7 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
     registry.model_path(daemon.data_dir, other.id).write_bytes(b"ruined")
     daemon.start().feed("battery")
     daemon.feed("grid")
-    assert "An earlier model is in use" in daemon.status()["problems"]["model"]
+    assert "An earlier model is in use" in daemon.status().problems["model"]
     assert [row["cause"] for row in daemon.rows("flips")] == ["switch", "switch"]
 
 
@@ -123,4 +122,4 @@ def test_lead_ins_do_not_crowd_out_older_answers(db, monkeypatch):
     fill(db, 96, battery=SPELLS, interval_s=1)
     label_switches(db, SPELLS)
     monkeypatch.setattr(dataset, "MAX_ROWS", 8 * 15_000)
-    assert sum((lesson.states >= 0).sum() for lesson in dataset.read_lessons(db)) == 8 * 2 * 3600
+    assert sum((recording.states >= 0).sum() for recording in dataset.read_dataset(db)) == 8 * 2 * 3600

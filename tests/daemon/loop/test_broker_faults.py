@@ -23,7 +23,7 @@ def test_flips_made_while_the_broker_is_down_survive_a_kill_and_arrive_in_order(
     assert "25 flips waiting" in daemon.command("status")
     daemon.stop(signal.SIGKILL)
     daemon.start().feed("battery")
-    wait_for(lambda: "unreachable" in daemon.status()["broker"])
+    wait_for(lambda: "unreachable" in daemon.status().broker)
     broker.start()
     wait_for(lambda: len(flips_heard(subscriber)) == 25)
     assert [flip["state"] for flip in flips_heard(subscriber)] == states
@@ -42,7 +42,7 @@ def test_a_frozen_broker_stops_nothing_and_stale_state_does_not_come_last(make_d
     broker.process.send_signal(signal.SIGSTOP)
     states = daemon.switch(3)  # paho holds these, unacknowledged
     broker.stop()
-    wait_for(lambda: daemon.status()["broker"] != "connected")
+    wait_for(lambda: daemon.status().broker != "connected")
     daemon.feed("grid")
     broker.start()
     wait_for(lambda: len(flips_heard(subscriber)) == 4)
@@ -56,7 +56,7 @@ def test_a_week_without_a_broker_loses_no_flip(make_daemon, broker, subscriber):
     broker.stop()
     week = 'kind = "simulated"\nmeasures = "net"\nspeed = 0\ninterval_s = 20\nstart = 1780272000\ndays = 7'
     daemon = make_daemon(broker.port, sensor=week).start()
-    wait_for(lambda: daemon.status()["samples"] > 7 * 4300, 120)
+    wait_for(lambda: daemon.status().samples > 7 * 4300, 120)
     broker.start()
     assert daemon.process.wait(60) == 0
     logged = [int(row["id"]) for row in daemon.rows("flips")]
@@ -71,7 +71,7 @@ def test_a_refused_login_is_named_and_the_right_password_works(make_daemon, tmp_
     try:
         (tmp_path / "password").write_text("wrong word\n")
         daemon = make_daemon(broker.port, more='username = "pond"\npassword_file = "password"').start()
-        wait_for(lambda: "login refused" in daemon.status()["broker"])
+        wait_for(lambda: "login refused" in daemon.status().broker)
         daemon.feed("grid")
         daemon.switch(1)
         assert "login refused" in daemon.command("status")
@@ -105,7 +105,7 @@ def test_tls_is_verified(make_daemon, tmp_path, name, setting, health):
     broker = Broker(tmp_path, f"allow_anonymous true\ncertfile {tmp_path}/cert\nkeyfile {tmp_path}/key").start()
     try:
         daemon = make_daemon(broker.port, more=setting).start()
-        assert wait_for(lambda: daemon.status()["broker"].startswith(health))
+        assert wait_for(lambda: daemon.status().broker.startswith(health))
     finally:
         broker.stop()
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pondpower.daemon import clock
 from pondpower.daemon.loop import wallclock
-from pondpower.daemon.store import clock
 
 LIBRARY = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 needs_faketime = pytest.mark.skipif(not LIBRARY, reason="needs libfaketime")
@@ -40,7 +40,7 @@ def test_times_taken_before_the_clock_was_set_are_corrected(make_daemon, wrong):
     daemon.feed("grid")
     flips, samples = daemon.rows("flips"), daemon.rows("samples")
     assert [(row["state"], row["cause"]) for row in flips] == [("battery", "switch"), ("grid", "switch")]
-    assert len(samples) == daemon.status()["samples"]
+    assert len(samples) == daemon.status().samples
     assert all(began - 1 < float(row["unix_time"]) < time.time() + 1 for row in flips + samples)
     assert [row["state"] for row in samples[:16]] == ["grid"] * 8 + ["battery"] * 8
 

@@ -35,8 +35,8 @@ def test_a_switch_is_logged_and_published_within_three_samples(daemon, subscribe
     assert (flip["state"], flip["voltage"], flip["cause"]) == ("battery", 25.8, "switch")
     assert flip["probability"] > 0.5
     [row] = daemon.rows("flips")
-    assert (int(row["id"]), row["timestamp"], row["model"]) == (flip["id"], flip["timestamp"], daemon.status()["model"])
-    assert len(daemon.rows("samples")) == daemon.status()["samples"]
+    assert (int(row["id"]), row["timestamp"], row["model"]) == (flip["id"], flip["timestamp"], daemon.status().model)
+    assert len(daemon.rows("samples")) == daemon.status().samples
     assert any(reading["power"] and reading["power"] < -190 for reading in subscriber.objects(READING))
 
 
@@ -51,7 +51,7 @@ def test_a_late_subscriber_gets_the_state_but_no_old_reading_or_flip(daemon, bro
 
 def test_sigterm_flushes_and_the_state_survives(daemon, subscriber):
     daemon.switch(1)
-    taken = daemon.status()["samples"]
+    taken = daemon.status().samples
     assert daemon.stop() == 0
     wait_for(lambda: subscriber.last(AVAILABILITY) == "offline")
     assert len(daemon.rows("samples")) == taken
@@ -76,7 +76,7 @@ def test_a_second_daemon_is_refused(daemon, subscriber):
 def test_an_unplugged_sensor_is_unknown_and_comes_back_without_a_flip(daemon, subscriber):
     daemon.switch(1)
     daemon.device.send(b"\xff\x00junk\nnan,1\n9999,1\n")
-    wait_for(lambda: daemon.status()["dropped"] == 3)
+    wait_for(lambda: daemon.status().dropped == 3)
     daemon.device.unplug()
     wait_for(lambda: subscriber.last(SOURCE) == "unknown")
     wait_for(lambda: subscriber.objects(READING)[-1]["voltage"] is None)
@@ -173,15 +173,19 @@ def test_systemd_hears_of_readiness_status_and_progress(make_daemon, tmp_path):
 
 def test_the_bmv_capture_goes_from_a_pty_to_the_broker(make_daemon, broker, subscriber, shared):
     daemon = make_daemon(broker.port, sensor='kind = "vedirect"\nmeasures = "net"\nport = "tty"').start()
-    wait_for(lambda: "silent" not in daemon.status()["sensor"] and subscriber.last(SOURCE))  # the port is open by now
+    wait_for(lambda: "silent" not in daemon.status().sensor and subscriber.last(SOURCE))  # the port is open by now
     daemon.device.send((shared / "captures/bmv702_fw308.bin").read_bytes())
-    wait_for(lambda: daemon.status()["samples"] == 453)
+    wait_for(lambda: daemon.status().samples == 453)
     with (shared / "captures/bmv702_fw308.expected.csv").open() as file:
         expected = [[int(cell) for cell in row] for row in list(csv.reader(file))[1:]]
     rows = daemon.rows("samples")
     assert [[round(float(row[key]) * 1000) for key in ("voltage", "current")] for row in rows] == expected
     assert rows[-1]["detected"] == "battery"
     wait_for(lambda: "battery" in subscriber.texts(SOURCE))
+
+
+def timed(row):
+    return datetime.fromisoformat(row["timestamp"]), row["state"]
 
 
 def test_a_replay_gives_the_same_flips_in_the_log_on_mqtt_and_from_classify(
@@ -191,11 +195,11 @@ def test_a_replay_gives_the_same_flips_in_the_log_on_mqtt_and_from_classify(
     daemon = make_daemon(broker.port, sensor=f'kind = "replay"\nmeasures = "net"\nfile = "{recording}"')
     daemon.command("run")
     rows = csv.DictReader(io.StringIO(pondpower("classify", recording).stdout))
-    expected = [(now["timestamp"], now["state"]) for was, now in pairwise(rows) if was["state"] != now["state"]]
+    expected = [timed(now) for was, now in pairwise(rows) if was["state"] != now["state"]]
     assert len(expected) > 20
-    assert [(row["timestamp"], row["state"]) for row in daemon.rows("flips")] == expected
+    assert list(map(timed, daemon.rows("flips"))) == expected
     wait_for(lambda: subscriber.last(AVAILABILITY) == "offline")
-    assert [(flip["timestamp"], flip["state"]) for flip in flips_heard(subscriber)] == expected
+    assert list(map(timed, flips_heard(subscriber))) == expected
 
 
 @pytest.mark.parametrize(("name", "least_share"), [("real-studer-a", 0.65), ("real-lamp", 1)])
@@ -210,3 +214,12 @@ def test_a_measured_site_publishes_its_switches_with_no_labels(
     switches = [(log.times[row], State(log.states[row]).word) for row in changes(log.states)[1]]
     heard = sum(any(state == said and abs(time_s - at_s) <= 180 for at_s, said in flips) for time_s, state in switches)
     assert heard >= least_share * len(switches) and len(flips) <= len(switches) + 1
+
+
+def test_the_daemon_leaves_the_large_libraries_alone(make_daemon, broker):
+    daemon = make_daemon(broker.port).start(PYTHONPROFILEIMPORTTIME="1")
+    daemon.feed("grid")
+    daemon.switch(1)
+    daemon.stop()
+    imported = {line.split()[-1] for line in daemon.log.splitlines() if line.startswith("import time:")}
+    assert "numpy" in imported and not imported & {"pandas", "flask", "tomlkit", "matplotlib"}

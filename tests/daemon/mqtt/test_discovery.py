@@ -11,9 +11,8 @@ from brokers import wait_for
 from project import ROOT
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.loop.alerts import HOLD_S
 from pondpower.daemon.mqtt.commands import Label, Retrain, parse_command
-from pondpower.daemon.mqtt.discovery import PROBLEMS, discovery
+from pondpower.daemon.mqtt.discovery import discovery
 from pondpower.daemon.mqtt.topics import Topics
 
 MANUAL = (ROOT / "docs/home-assistant.md").read_text()
@@ -75,10 +74,6 @@ def test_each_button_sends_a_command_that_the_daemon_takes():
         "on_grid_now": Label("grid"),
         "retrain": Retrain(),
     }
-
-
-def test_every_alert_has_an_entity():
-    assert PROBLEMS.keys() == HOLD_S.keys()
 
 
 def test_entities_read_only_keys_that_the_daemon_publishes(make_daemon, broker, subscriber):

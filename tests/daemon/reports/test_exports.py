@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 from pond_logs import SPELL, START_S, STEP_S, import_file, records, write_config, write_log
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.reports import exports
 from pondpower.daemon.reports.exports import COLUMNS, export
 from pondpower.daemon.store import flips, labels
-from pondpower.daemon.store.database import open_store
 from pondpower.drivers.files.reader import read_recording
 from pondpower.drivers.reading import State
-
-START_MS = START_S * 1000
 
 
 @pytest.fixture
@@ -28,7 +26,7 @@ def exported(*arguments):
 
 def test_samples_read_back_exactly_and_only_labels_are_states(data_dir, tmp_path):
     with open_store(data_dir) as db:
-        labels.append(db, "cli", "stretch", [(START_MS, START_MS + 10_000, State.BATTERY)])
+        labels.append(db, "cli", "stretch", [(START_S, START_S + 10, State.BATTERY)])
     (tmp_path / "out.csv").write_bytes(b"".join(export(data_dir, "samples")))
     before, after = read_recording(tmp_path / "log.csv"), read_recording(tmp_path / "out.csv")
     for column in ("times", "volts", "amps"):
@@ -47,7 +45,7 @@ def test_a_range_takes_its_start_and_not_its_end(data_dir):
 
 def test_labels_with_their_undos_and_a_note_like_a_formula(data_dir):
     with open_store(data_dir) as db:
-        stretches = [(START_MS, START_MS + 1000, State.GRID), (START_MS + 1000, START_MS + 2000, State.BATTERY)]
+        stretches = [(START_S, START_S + 1, State.GRID), (START_S + 1, START_S + 2, State.BATTERY)]
         labels.append(db, "web", "right", stretches, note='=1+1, "said" he', flip_id=1)
         labels.undo(db, "cli", labels.append(db, "cli", "unsure", [], flip_id=2).id)
     rows = exported(data_dir, "labels")

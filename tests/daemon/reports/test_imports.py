@@ -9,14 +9,16 @@ from pathlib import Path
 import pytest
 from pond_logs import SPELL, START_S, STEP_S, import_file, records, write_config, write_log
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.config import Pump
-from pondpower.daemon.control import ask_daemon, sole_use
+from pondpower.daemon.control import ask_daemon
+from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.reports import imports
 from pondpower.daemon.reports.exports import export
 from pondpower.daemon.reports.imports import Imported
 from pondpower.daemon.reports.savings import report
 from pondpower.daemon.store import flips, labels, samples, thinning
-from pondpower.daemon.store.database import FILE_NAME, open_store
+from pondpower.daemon.store.database import FILE_NAME
 from pondpower.daemon.store.timeline import labelled
 from pondpower.drivers.errors import InputError, PondpowerError, StoreError
 from pondpower.drivers.reading import State
@@ -37,8 +39,8 @@ def dump(data_dir):
         return list(db.iterdump())
 
 
-def at_ms(row):
-    return (START_S + row * STEP_S) * 1000
+def at(row):
+    return START_S + row * STEP_S
 
 
 def test_history_flips_report_and_labels_cover_the_file(load, data_dir):
@@ -48,8 +50,8 @@ def test_history_flips_report_and_labels_cover_the_file(load, data_dir):
         assert [flip.state for flip in flips.between(db)] == [1, 0, 1, 0]
         assert flips.count_unsent(db) == 0
         assert labels.get(db, 1).origin == "import"
-        ends_ms = [*map(at_ms, range(SPELL, 3000, SPELL)), at_ms(2999) + 1]
-        assert labelled(db).stretches() == [(at_ms(k * SPELL), end_ms, k % 2) for k, end_ms in enumerate(ends_ms)]
+        ends_s = [*map(at, range(SPELL, 3000, SPELL)), at(2999) + 0.001]
+        assert labelled(db).stretches() == [(at(k * SPELL), end_s, k % 2) for k, end_s in enumerate(ends_s)]
         total = report(db, Pump()).total
         assert (total.battery_hours, total.unknown_hours) == pytest.approx((2 * SPELL * STEP_S / 3600, 0))
 
@@ -57,7 +59,7 @@ def test_history_flips_report_and_labels_cover_the_file(load, data_dir):
 def test_a_label_does_not_reach_across_a_gap(load, data_dir):
     load([*range(100), *range(200, 250)])
     with open_store(data_dir) as db:
-        assert labelled(db).stretches() == [(at_ms(0), at_ms(99) + 1, 0), (at_ms(200), at_ms(249) + 1, 0)]
+        assert labelled(db).stretches() == [(at(0), at(99) + 0.001, 0), (at(200), at(249) + 0.001, 0)]
 
 
 def test_a_second_import_adds_nothing_even_of_an_export(load, data_dir, tmp_path):
@@ -73,7 +75,7 @@ def test_thinned_samples_do_not_come_back(load, data_dir, monkeypatch):
     monkeypatch.setattr(thinning, "SPARED_BLOCKS", 0)
     with open_store(data_dir) as db:
         assert thinning.thin(db, 0)
-        assert len(samples.read(db, 0, at_ms(3000))) < 3000
+        assert len(samples.read(db, 0, at(3000))) < 3000
     assert load().added == 0
 
 
@@ -81,7 +83,7 @@ def test_an_overlapping_file_only_fills_the_gaps(load, data_dir, tmp_path):
     load([*range(400), *range(500, 1000)])
     assert load() == Imported(added=2100, already_stored=900, labelled=2100, flips=3, label_id=2)
     rows = records(b"".join(export(data_dir, "samples")).decode())
-    assert [float(row["unix_time"]) * 1000 for row in rows] == list(map(at_ms, range(3000)))
+    assert [float(row["unix_time"]) for row in rows] == list(map(at, range(3000)))
     import_file(tmp_path / "at-once", tmp_path / "log.csv")
     sums = "SELECT width_ms, start_ms, count, min_mv, max_ma, sum_mv, sum_ma FROM summaries"
     with open_store(data_dir) as db, open_store(tmp_path / "at-once") as other:
@@ -91,12 +93,12 @@ def test_an_overlapping_file_only_fills_the_gaps(load, data_dir, tmp_path):
 def test_states_filled_in_later_become_labels_but_the_owners_stand(load, data_dir):
     assert load(labelled=False).label_id is None
     with open_store(data_dir) as db:
-        labels.append(db, "web", "stretch", [(at_ms(0), at_ms(10), State.BATTERY)])
+        labels.append(db, "web", "stretch", [(at(0), at(10), State.BATTERY)])
     assert load() == Imported(already_stored=3000, labelled=2990, overruled=10, label_id=2)
     assert load() == Imported(already_stored=3000, overruled=10)
     with open_store(data_dir) as db:
         labels.undo(db, "cli", 2)
-        assert labelled(db).stretches() == [(at_ms(0), at_ms(10), State.BATTERY)]
+        assert labelled(db).stretches() == [(at(0), at(10), State.BATTERY)]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,7 @@ def test_a_running_daemon_loses_nothing_and_is_flushed_for_an_export(pondpower, 
     config = ["--config", write_config(tmp_path, more="speed = 8")]
     with subprocess.Popen([Path(sys.executable).with_name("pondpower"), "run", *config]) as daemon:
         try:
-            while not (ask_daemon(data_dir) or {}).get("samples"):
+            while not getattr(ask_daemon(data_dir), "samples", 0):
                 assert daemon.poll() is None
                 time.sleep(0.05)
             done = pondpower("import", write_log(tmp_path / "old.csv"), *config)
@@ -149,7 +151,5 @@ def test_a_running_daemon_loses_nothing_and_is_flushed_for_an_export(pondpower, 
             daemon.terminate()
     assert "Added 3,000 readings and 4 flips" in done.stderr
     live = len(rows) - 3000
-    assert live >= status["samples"]
-    assert [float(row["unix_time"]) * 1000 for row in rows] == list(
-        map(at_ms, [*range(3000), *range(5000, 5000 + live)])
-    )
+    assert live >= status.samples
+    assert [float(row["unix_time"]) for row in rows] == list(map(at, [*range(3000), *range(5000, 5000 + live)]))

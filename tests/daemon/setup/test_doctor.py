@@ -10,14 +10,16 @@ from click.testing import CliRunner
 from i2c_chips import FakeBus, FakeChip
 from serial_devices import Pty
 
+from pondpower.daemon import clock
+from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
-from pondpower.daemon.control import ask_daemon, sole_use
+from pondpower.daemon.control import ask_daemon
+from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.mqtt import probe
 from pondpower.daemon.setup import checks, wiring
 from pondpower.daemon.setup.calibration import Correction, pump_step_amps
-from pondpower.daemon.store import clock, labels, samples
-from pondpower.daemon.store.database import open_store
+from pondpower.daemon.store import labels, samples
 from pondpower.daemon.store.timeline import labelled
 from pondpower.drivers.broker import BrokerSettings
 from pondpower.drivers.errors import PondpowerError
@@ -50,7 +52,7 @@ def test_doctor_and_read_go_through_a_running_daemon(pondpower, tmp_path):
             assert "lines reads 26.40 V" in pondpower("doctor", "--config", config).stdout
             assert pondpower("read", "--config", config, "--count", 2).stdout.count(",26.400,-5.100") == 2
             pty.unplug()
-            wait_for(lambda: ask_daemon(tmp_path / "data")["voltage"] is None)
+            wait_for(lambda: ask_daemon(tmp_path / "data").voltage is None)
             assert "Is it plugged in?" in pondpower("doctor", "--config", config, ok=False).stdout
         finally:
             daemon.kill()
@@ -128,7 +130,7 @@ def test_the_wiring_check_corrects_a_reversed_shunt_and_stores_two_labels(pond, 
     assert config.pump.watts == 159
     with open_store(config.data_dir) as db:
         stored = samples.read(db, 0, 2**60)
-        states = labelled(db).at(stored.time_ms)
+        states = labelled(db).at(stored.times)
         assert [label.origin for label in labels.latest(db, 9)] == ["doctor"] * 2
     assert set(stored.millivolts) == {26520}
     for state, milliamps, count in ((State.GRID, 2000, 14), (State.BATTERY, -4000, 7)):

@@ -16,7 +16,7 @@ from serial_devices import Pty, junctek_reply, pzem_meter, vedirect_block
 from pondpower.daemon.cli import setup
 from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
-from pondpower.daemon.setup import config_file
+from pondpower.daemon.setup import config_file, wizard
 from pondpower.drivers.devices import finding
 from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.registry import KINDS
@@ -171,8 +171,8 @@ def test_bad_options_leave_even_a_broken_config_alone(pondpower, config, words, 
 def test_a_laptop_gets_its_config_and_data_in_the_current_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    monkeypatch.setattr(setup, "DEFAULT_CONFIG", tmp_path / "etc/config.toml")
-    words = ["setup", "--config", str(setup.DEFAULT_CONFIG), *SIMULATED]
+    monkeypatch.setattr(wizard, "DEFAULT_CONFIG", tmp_path / "etc/config.toml")
+    words = ["setup", "--config", str(wizard.DEFAULT_CONFIG), *SIMULATED]
     assert "doctor --config pondpower.toml" in CliRunner().invoke(cli, words, catch_exceptions=False).stderr
     assert load_config(tmp_path / "pondpower.toml").data_dir == tmp_path / "pondpower-data"
 

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stores import HOUR_MS, START_S, at, fill
+from stores import START_S, at, fill
 
-from pondpower.daemon.config import Pump
+from pondpower.daemon.access import open_store
+from pondpower.daemon.config import Config, Pump
+from pondpower.daemon.reports.energy import energy
 from pondpower.daemon.reports.savings import report
 from pondpower.daemon.store import (
-    clock,
+    checkpoint,
+    corrections,
     counters,
     drafts,
     flips,
@@ -22,9 +25,11 @@ from pondpower.daemon.store import (
     timeline,
 )
 from pondpower.daemon.store.blocks import Samples, pack, unpack
-from pondpower.daemon.store.database import ALWAYS_MS, DRAFT_NAMES, FILE_NAME, connect, open_store, transaction
+from pondpower.daemon.store.checkpoint import Checkpoint, SampleBatch
+from pondpower.daemon.store.database import FILE_NAME, connect, is_damage, transaction
 from pondpower.drivers.errors import ConfigError, StoreError
 from pondpower.drivers.reading import State
+from pondpower.drivers.sensor import SensorSettings
 
 rows = st.tuples(
     st.integers(1, 2_000_000),
@@ -37,7 +42,7 @@ rows = st.tuples(
 
 def as_samples(drawn):
     table = np.array(drawn, np.int64).T.copy()
-    table[0] = at(0) + np.cumsum(table[0])
+    table[0] = START_S * 1000 + np.cumsum(table[0])
     return Samples(table)
 
 
@@ -48,24 +53,22 @@ def test_packing_loses_nothing(drawn):
 
 @given(st.lists(rows, min_size=2, max_size=60), st.integers(1, 9), st.integers(0, 59), st.integers(0, 59))
 def test_the_store_is_the_same_however_samples_arrive(drawn, size, first, last):
-    made, gap_ms = as_samples(drawn), 1_000_000
+    made, gap_s = as_samples(drawn), 1000
     with closing(connect(":memory:")) as db:
         for start in range(0, len(made), size):
-            samples.add(db, made[start : start + size], 1, gap_ms)
-        assert np.array_equal(samples.read(db, 0, ALWAYS_MS).table, made.table)
+            samples.add(db, made[start : start + size], 1, gap_s)
+        assert np.array_equal(samples.read(db).table, made.table)
         first, last = sorted((first % len(made), last % len(made)))
-        assert np.array_equal(
-            samples.read(db, int(made.time_ms[first]), int(made.time_ms[last])).table, made[first:last].table
-        )
-        for width_ms in summaries.WIDTHS_MS:
+        assert np.array_equal(samples.read(db, made.times[first], made.times[last]).table, made[first:last].table)
+        for width_s in summaries.WIDTHS_S:
             totals = "SELECT sum(count), sum(sum_ma), max(max_mv) FROM summaries WHERE width_ms = ?"
-            assert db.execute(totals, (width_ms,)).fetchone() == (
+            assert db.execute(totals, (width_s * 1000,)).fetchone() == (
                 len(made),
                 made.milliamps.sum(),
                 made.millivolts.max(),
             )
-        states = np.where(np.diff(made.time_ms) <= gap_ms, made.detected[:-1], -1)
-        assert np.array_equal(timeline.corrected(db).at(made.time_ms[:-1]), states)
+        states = np.where(np.diff(made.time_ms) <= gap_s * 1000, made.detected[:-1], -1)
+        assert np.array_equal(timeline.corrected(db).at(made.times[:-1]), states)
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 12), st.integers(0, 1)), max_size=12))
@@ -75,20 +78,16 @@ def test_later_stretches_cover_earlier_ones(drawn):
         painted[start : start + length] = state
     made = timeline.Timeline.of([(start, start + length, state) for start, length, state in drawn])
     assert np.array_equal(made.at(np.arange(45)), painted)
-    assert made.seconds(State.BATTERY, [0, 9, 45]) * 1000 == pytest.approx(
-        [sum(painted[:9] == 1), sum(painted[9:] == 1)]
-    )
+    assert made.seconds(State.BATTERY, [0, 9, 45]) == pytest.approx([sum(painted[:9] == 1), sum(painted[9:] == 1)])
 
 
 def test_a_day_of_large_values_does_not_overflow(db):
     times = START_S + np.arange(86400.0)
     full = np.ones(len(times))
     with transaction(db):
-        counters.count_battery(
-            db, samples.add(db, Samples.of(times, 50 * full, -100 * full, full, full), 1, 5000), 5000
-        )
+        counters.count_battery(db, samples.add(db, Samples.of(times, 50 * full, -100 * full, full, full), 1, 5), 5)
     assert db.execute("SELECT sum_mv FROM summaries WHERE width_ms = 86400000").fetchone() == (4_320_000_000,)
-    assert counters.battery(db) == {"battery_in_kwh": 0, "battery_out_kwh": pytest.approx(120, abs=0.01)}
+    assert counters.battery(db) == (0, pytest.approx(120, abs=0.01))
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path, db):
@@ -124,11 +123,11 @@ def test_seasonal_watts_set_the_savings_and_the_break_even_date(db):
 
 def test_new_watts_start_the_pump_counters_again(db):
     fill(db, 24, battery=[(6, 18)])
-    assert counters.pump(db, Pump(watts=200), at(0), True)["pump_battery_kwh"] == pytest.approx(2.4)
-    before = counters.pump(db, Pump(watts=200), at(24), True)
-    after = counters.pump(db, Pump(watts=400), at(24), True)
-    assert (before["pump_battery_kwh"], after["pump_battery_kwh"]) == (pytest.approx(2.4), 0)
-    assert before["pump_since"] != after["pump_since"]
+    small, large = (Config(sensor=SensorSettings(kind="", measures="net"), pump=Pump(watts=w)) for w in (200, 400))
+    assert energy(db, small, at(0), True).pump_battery_kwh == pytest.approx(2.4)
+    before, after = energy(db, small, at(24), True), energy(db, large, at(24), True)
+    assert (before.pump_battery_kwh, after.pump_battery_kwh) == (pytest.approx(2.4), 0)
+    assert before.pump_since != after.pump_since
 
 
 def test_thinning_goes_by_size_and_keeps_what_matters(db):
@@ -141,7 +140,7 @@ def test_thinning_goes_by_size_and_keeps_what_matters(db):
         pass
     assert size * 0.7 < thinning.size_bytes(db) <= size * 0.75
     for start, end in ((5.95, 6.05), (17.95, 18.05), (30, 32), (300, 400)):
-        kept = made[(made.time_ms >= at(start)) & (made.time_ms < at(end))]
+        kept = made[(made.times >= at(start)) & (made.times < at(end))]
         assert np.array_equal(samples.read(db, at(start), at(end)).table, kept.table)
     assert not len(samples.read(db, at(8), at(16))) and not len(samples.read(db, at(41), at(49)))
     assert report(db, Pump()) == before and len(flips.between(db)) == 2
@@ -151,10 +150,10 @@ def test_a_correction_moves_only_its_own_runs(db):
     earlier = fill(db, 3, run=1)
     later = fill(db, 5, first_hour=2, battery=[(3, 4)], run=7)
     with transaction(db):
-        clock.correct(db, clock.Correction(7, 7, 960 * HOUR_MS, True), 0)
+        corrections.correct(db, corrections.ClockStep(7, 7, 960 * 3600, True), 0)
     assert np.array_equal(samples.read(db, 0, at(24)).table, earlier.table)
-    assert np.array_equal(samples.read(db, at(24), ALWAYS_MS).time_ms, later.time_ms + 960 * HOUR_MS)
-    assert [flip.time_ms for flip in flips.between(db)] == [at(963), at(964)]
+    assert np.array_equal(samples.read(db, at(24)).times, later.times + 960 * 3600)
+    assert [flip.time_s for flip in flips.between(db)] == [at(963), at(964)]
     counts = db.execute("SELECT count FROM summaries WHERE width_ms = 86400000 ORDER BY start_ms").fetchall()
     assert counts == [(len(earlier),), (len(later),)]
 
@@ -169,8 +168,8 @@ def test_a_damaged_file_is_set_aside_and_its_flips_and_labels_are_rescued(tmp_pa
         file.write(b"\xff" * 1024)
     damaged = (tmp_path / FILE_NAME).read_bytes()
     with pytest.raises(StoreError) as caught, open_store(tmp_path) as db:
-        samples.read(db, 0, ALWAYS_MS)
-    assert recovery.is_damage(caught.value.__cause__) and not recovery.is_damage(sqlite3.OperationalError())
+        samples.read(db)
+    assert is_damage(caught.value.__cause__) and not is_damage(sqlite3.OperationalError())
     assert (recovery.start_afresh(tmp_path) / FILE_NAME).read_bytes() == damaged
     with open_store(tmp_path) as db:
         assert len(flips.between(db)) == 2 and timeline.labelled(db).stretches() == [(at(1), at(2), 0)]
@@ -179,7 +178,7 @@ def test_a_damaged_file_is_set_aside_and_its_flips_and_labels_are_rescued(tmp_pa
 def test_a_damaged_block_costs_only_its_own_samples(db):
     made = fill(db, 3)
     db.execute("UPDATE blocks SET data = x'00' WHERE id = 2")
-    assert len(samples.read(db, 0, ALWAYS_MS)) == len(made) * 2 / 3
+    assert len(samples.read(db)) == len(made) * 2 / 3
 
 
 def test_flip_ids_never_go_back():
@@ -190,17 +189,17 @@ def test_flip_ids_never_go_back():
 def test_the_longest_whole_draft_is_taken_in_once(tmp_path):
     made = as_samples([(1000, 26000, -row, 1, 99) for row in range(300)])
     with open_store(tmp_path) as db:
-        drafts.commit(db, drafts.Chapter(made[:100], 1, 5000, True, {"serial": "a"}))
+        checkpoint.commit(db, SampleBatch(made[:100], 1, 5, True, Checkpoint(serial="a")))
 
     def stored_after(*ends, torn=None):
         for turn, end in enumerate(ends):
-            checkpoint = {"follows": "a", "serial": f"b{turn}"}
-            drafts.save(tmp_path, drafts.Chapter(made[100:end], 1, 5000, True, checkpoint), turn)
+            batch = SampleBatch(made[100:end], 1, 5, True, Checkpoint(follows="a", serial=f"b{turn}"))
+            drafts.save(tmp_path / drafts.NAMES[turn % 2], batch)
         if torn:
             (tmp_path / torn).write_bytes((tmp_path / torn).read_bytes()[:-9])
         with open_store(tmp_path) as db:
-            return samples.read(db, 0, ALWAYS_MS).table
+            return samples.read(db).table
 
-    assert np.array_equal(stored_after(300, 200, 150, 250, torn=DRAFT_NAMES[1]), made[:150].table)
+    assert np.array_equal(stored_after(300, 200, 150, 250, torn=drafts.NAMES[1]), made[:150].table)
     assert np.array_equal(stored_after(200), made[:150].table)  # it no longer follows what is stored
     assert not list(tmp_path.glob("*draft*"))

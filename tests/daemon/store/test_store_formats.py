@@ -6,26 +6,27 @@ import numpy as np
 from project import FIXTURES
 
 from pondpower.daemon import backup
+from pondpower.daemon.access import open_store
 from pondpower.daemon.learning import registry
 from pondpower.daemon.store import flips, labels, samples, timeline
-from pondpower.daemon.store.database import ALWAYS_MS, open_store
 
-START_MS = 1_780_272_000_000
+START_S = 1_780_272_000
 
 
 def check_format_1(data_dir, count):
     rows = np.arange(count)
     on = rows // 90 % 2
     with open_store(data_dir) as db:
-        stored = samples.read(db, 0, ALWAYS_MS)
+        stored = samples.read(db)
         assert np.array_equal(
-            stored.table[:3], [START_MS + 10_000 * rows.astype(np.int64), 26_000 - 300 * on, rows % 3 * 10 - 7500 * on]
+            stored.table[:3],
+            [START_S * 1000 + 10_000 * rows.astype(np.int64), 26_000 - 300 * on, rows % 3 * 10 - 7500 * on],
         )
-        found = [(flip.id - 1798946848282, flip.time_ms - START_MS, flip.state) for flip in flips.between(db)]
-        assert found == [(number, number * 900_000, number % 2) for number in (1, 2, 3, 4)]
+        found = [(flip.id - 1798946848282, flip.time_s - START_S, flip.state) for flip in flips.between(db)]
+        assert found == [(number, number * 900, number % 2) for number in (1, 2, 3, 4)]
         said = [(label.kind, label.standing, label.note) for label in labels.after(db, 0, 9)]
         assert said == [("right", True, '=kept, as "text"'), ("stretch", False, ""), ("undo", False, "")]
-        assert timeline.labelled(db).at([START_MS, START_MS + 3_000_000, START_MS + 4_000_000]).tolist() == [-1, 1, 0]
+        assert timeline.labelled(db).at([START_S, START_S + 3000, START_S + 4000]).tolist() == [-1, 1, 0]
     assert registry.history(data_dir).outcome.last_label == 3
 
 

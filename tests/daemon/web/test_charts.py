@@ -24,15 +24,15 @@ def london(monkeypatch):
 def test_a_short_range_is_the_samples_themselves(db):
     made = fill(db, 1, battery=[(0.5, 1)])
     chart = charts.chart(db, at(0), at(1))
-    assert (chart.readings, chart.column_ms, len(chart.breaks)) == (360, 0, 0)
-    assert (chart.time_ms == made.time_ms).all() and (chart.amps == made.milliamps / 1000).all()
+    assert (chart.readings, chart.column_s, len(chart.breaks)) == (360, 0, 0)
+    assert (chart.times_s == made.times).all() and (chart.amps == made.milliamps / 1000).all()
 
 
 @pytest.mark.parametrize("hours", [24, 7 * 24, 30 * 24, 365 * 24])
 def test_any_range_keeps_the_extremes_in_a_bounded_number_of_columns(db, hours):
     made = fill(db, 24, battery=[(5, 5.005)])
     chart = charts.chart(db, at(0), at(hours))
-    assert chart.readings == len(made) and len(chart.time_ms) <= charts.COLUMNS + 1
+    assert chart.readings == len(made) and len(chart.times_s) <= charts.COLUMNS + 1
     assert (chart.amps.min(), chart.volts.max()) == (made.milliamps.min() / 1000, made.millivolts.max() / 1000)
     assert chart.amps[1].mean() == pytest.approx(made.milliamps.mean() / 1000, abs=0.001)
 
@@ -43,7 +43,7 @@ def test_a_gap_breaks_the_line_and_is_not_shaded(db, hours):
     fill(db, 24, first_hour=16, run=2)
     chart = charts.chart(db, at(0), at(hours))
     (after,) = chart.breaks
-    assert chart.time_ms[after - 1] < at(8) and chart.time_ms[after] >= at(16)
+    assert chart.times_s[after - 1] < at(8) and chart.times_s[after] >= at(16)
     assert drawing.trace(chart, chart.volts, 1).line.count("M") == 2
     assert chart.shading.grid.round(6).tolist() == [1, 0, 1, 0] and not chart.shading.battery.any()
 
@@ -58,7 +58,7 @@ def test_shading_follows_labels(db):
     fill(db, 4)
     labels.append(db, "web", "stretch", [(at(1), at(2), State.BATTERY)])
     chart = charts.chart(db, at(0), at(3))
-    assert chart.shading.bounds_ms.tolist() == [at(0), at(1), at(2), at(3)]
+    assert chart.shading.bounds_s.tolist() == [at(0), at(1), at(2), at(3)]
     assert chart.shading.battery.tolist() == chart.labelled.battery.tolist() == [0, 1, 0]
     assert (
         drawing.areas(chart, chart.shading)["battery"]
@@ -76,12 +76,12 @@ def test_thinned_time_is_drawn_from_summaries_but_a_flip_from_its_samples(db):
     fill(db, 110, battery=[(2, 3)], interval_s=60)
     thinning.thin(db, 0)
     whole, close = charts.chart(db, at(0), at(4)), charts.chart(db, at(1.95), at(2.05))
-    assert (whole.readings, whole.column_ms, len(whole.breaks)) == (240, 600_000, 0)
-    assert (close.readings, close.column_ms) == (6, 0)
+    assert (whole.readings, whole.column_s, len(whole.breaks)) == (240, 600, 0)
+    assert (close.readings, close.column_s) == (6, 0)
 
 
 def test_times_are_local_through_a_change_of_the_clocks(db, london):
-    change_ms = 1_774_746_000_000  # 01:00 UTC on 29 March 2026
-    chart = charts.chart(db, change_ms - 2 * 3_600_000, change_ms + 2 * 3_600_000)
+    change_s = 1_774_746_000  # 01:00 UTC on 29 March 2026
+    chart = charts.chart(db, change_s - 2 * 3600, change_s + 2 * 3600)
     assert list(drawing.time_marks(chart)) == [(0, "23:00"), (25, "29 Mar"), (50, "02:00"), (75, "03:00")]
-    assert drawing.offsets(chart) == [[chart.since_ms, 0], [change_ms, 3_600_000]]
+    assert drawing.offsets(chart) == [[chart.since_s, 0], [change_s, 3600]]

@@ -12,10 +12,10 @@ from pages import PAGES, Visitor, write_config
 from project import ROOT
 from stores import at, fill
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.learning import registry
 from pondpower.daemon.reports import exports
 from pondpower.daemon.store import labels, samples, timeline
-from pondpower.daemon.store.database import open_store
 from pondpower.daemon.times import iso
 from pondpower.daemon.web import wording
 from pondpower.drivers.reading import State
@@ -99,7 +99,7 @@ def test_a_stretch_snaps_corrects_the_savings_and_can_be_undone(owner, db):
 
 
 def test_a_stretch_can_be_exact_or_only_zoomed_to(owner, db):
-    times = {"start": field(31.9), "end": field(1), "end_picked": iso(at(32.9) / 1000)}
+    times = {"start": field(31.9), "end": field(1), "end_picked": iso(at(32.9))}
     assert ">120 readings" in owner.post("/labels/stretch", zoom="", **times) and not said(db)
     owner.post("/labels/stretch", state="grid", exact="on", **times)
     assert said(db) == [(at(31.9), at(32.9), State.GRID)]
@@ -107,7 +107,9 @@ def test_a_stretch_can_be_exact_or_only_zoomed_to(owner, db):
 
 def test_answering_empties_the_queue(owner, db):
     asked = []
-    while form := re.search(r'"kind" value="(\w+)".*?"about" value="(\d+)".*?value="([\w-]+)">', owner.get("/review")):
+    while form := re.search(
+        r'"kind" value="(\w+)".*?"about" value="([\d.]+)".*?value="([\w-]+)">', owner.get("/review")
+    ):
         asked.append(form[1])
         owner.post("/labels/answer", kind=form[1], about=form[2], choice=form[3])
         assert len(asked) <= 4
@@ -207,7 +209,7 @@ def test_downloads_take_a_range(owner):
     for flip in (1, 2):
         owner.post("/labels/answer", kind="flip", about=flip, choice="right")
     for what, count in {"samples": 240, "flips": 1, "labels": 2}.items():
-        reply = owner.client.get(f"/api/{what}.csv?since={iso(at(7) / 1000)}&until={at(9) // 1000}")
+        reply = owner.client.get(f"/api/{what}.csv?since={iso(at(7))}&until={at(9)}")
         assert len(list(csv.DictReader(io.StringIO(reply.text)))) == count
     assert "later than" in owner.get("/api/flips.csv?since=1h&until=2h", 400)
     assert "unknown parameter 'from'" in owner.get("/api/flips.csv?from=1h", 400)
@@ -223,7 +225,7 @@ def test_the_manual_names_every_metric_and_the_pages_follow_a_daemon(make_daemon
     wait_for(lambda: "last_flip_timestamp" in owner.get("/metrics"), what="the flip to be stored")
     lines = owner.client.get("/metrics").text.splitlines()
     values = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-    assert values['pondpower_source{name="pond",source="battery"}'] == "1"
+    assert values['pondpower_source{name="pond",source="battery"}'] == "1.0"
     assert values['pondpower_voltage_volts{name="pond"}'] == "25.8"
     manual = (ROOT / "docs" / "web.md").read_text()
     assert all(f"`{series.partition('{')[0]}`" in manual for series in values)
@@ -242,4 +244,4 @@ def test_watching_writes_nothing_but_labelling_stores_the_latest_samples(make_da
             flushes += samples.extent(db) != before
         assert flushes <= 1  # the daemon's own timer may come round
         assert "Saved: " in owner.post("/labels/now", state="grid")
-        assert sum(samples.count_by_hour(db).values()) == daemon.status()["samples"]
+        assert sum(samples.count_by_hour(db).values()) == daemon.status().samples

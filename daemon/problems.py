@@ -1,0 +1,22 @@
+"""The problems that the daemon can raise."""
+
+from typing import NamedTuple
+
+
+class Problem(NamedTuple):
+    title: str
+    raise_after_s: float = 0  # for how long its condition must hold
+    clear_after_s: float = 0  # and then be absent
+    many_causes: bool = False  # the others keep the evidence that raised them
+
+
+PROBLEMS = {
+    "sensor_silent": Problem("Sensor silent", 20, 60),
+    "sensor_frozen": Problem("Sensor frozen"),
+    "battery_low": Problem("Battery low", 300, 300),
+    "rapid_switching": Problem("Rapid switching"),
+    "no_battery_time": Problem("No battery time"),
+    "storage": Problem("Storage", clear_after_s=60, many_causes=True),
+    "clock_not_set": Problem("Clock not set", 600),
+    "model": Problem("Model needs attention", many_causes=True),
+}

@@ -1,0 +1,49 @@
+"""What the daemon must remember to go on where it stopped, and the samples that are stored with it."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ...drivers.reading import State
+from . import counters, samples
+from .blocks import Samples
+from .database import Database, read_note, transaction, write_note
+
+NOTE = "checkpoint"
+
+
+class Checkpoint(Struct, kw_only=True, frozen=True):
+    """The defaults are those of a first start."""
+
+    serial: str | None = None  # names this checkpoint
+    follows: str | None = None  # the serial of the one before
+    known: State = State.UNKNOWN  # the last state that was battery or grid
+    since_s: float | None = None
+    model: str | None = None
+    memory: Any = None  # the detector's, which checks it
+    silence_s: float = 0.0  # a longer wait between readings is a gap
+    problems: dict[str, str] = {}
+    grid_s: float = 0.0  # for how long the pump has been on the grid
+    frozen_s: float = 0.0  # for how long the reading has not changed
+
+
+class SampleBatch(NamedTuple):
+    """Samples, with the daemon's state after them."""
+
+    samples: Samples
+    run: int
+    gap_s: float
+    clock_set: bool
+    checkpoint: Checkpoint
+
+
+def read_checkpoint(db: Database) -> Checkpoint:
+    return msgspec.convert(read_note(db, NOTE) or {}, Checkpoint)
+
+
+def commit(db: Database, batch: SampleBatch) -> None:
+    with transaction(db):
+        added = samples.add(db, batch.samples, batch.run, batch.gap_s, batch.clock_set)
+        counters.count_battery(db, added, batch.gap_s)
+        write_note(db, NOTE, msgspec.to_builtins(batch.checkpoint))
