@@ -1,4 +1,4 @@
-"""Cuts the power on a daemon that is logging, being labelled, retraining and swapping models. Needs root.
+"""Cuts the power on a daemon that is logging, being labelled, retrained, backed up and rescued. Needs root.
 
 The data is on a loop-mounted ext4 image. A cut kills every process and copies the image with no sync, so whatever
 was only in the page cache is gone. The next boot starts from that copy.
@@ -8,6 +8,7 @@ was only in the page cache is gone. The next boot starts from that copy.
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,10 +27,15 @@ from daemons import FLIP, PONDPOWER
 
 from pondpower.daemon import control
 from pondpower.daemon.access import open_store
+from pondpower.daemon.backup.archive import open_backup
+from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
+from pondpower.daemon.datadir import is_held
 from pondpower.daemon.learning import registry
 from pondpower.daemon.learning.promotion import retrain
-from pondpower.daemon.store import flips, labels, samples
+from pondpower.daemon.store import flips, labels, recovery, samples
+from pondpower.daemon.store.database import transaction
+from pondpower.daemon.store.integrity import is_sound
 from pondpower.drivers.errors import InputError
 
 START_S = 1_780_272_000
@@ -87,8 +93,39 @@ def change_models_for_ever(config_path, first):
         time.sleep(0.1)
 
 
+def back_up_for_ever(config_path):
+    """Prints each backup once the command has said that it is saved."""
+    for turn in count():
+        path = load_config(config_path).data_dir.with_name(f"backup-{turn}.zip")
+        cli(["backup", str(path), "--config", str(config_path)], standalone_mode=False)
+        print(path.name, flush=True)
+        time.sleep(0.3)
+
+
+def spoil_a_block(data_dir):
+    """A block of no real samples with a wrong checksum, so that the daemon rescues the database and loses nothing."""
+    with open_store(data_dir) as db, transaction(db):
+        db.execute("INSERT INTO blocks VALUES (NULL, -1, 0, 0, 1, 1, 0, x'00')")
+    control.ask_daemon(data_dir, control.Request.CHECK)
+
+
+def is_whole_backup(path):
+    with suppress(InputError, OSError), path.open("rb") as file, open_backup(file):
+        return True
+    return False
+
+
+def cut(folder, image, running):
+    """Returns what each process had printed."""
+    for process in running:
+        process.send_signal(signal.SIGKILL)
+    printed = [process.communicate()[0].decode().split() for process in running]
+    subprocess.run(["cp", "--sparse=always", image, folder / "cut.img"], check=True)
+    return printed
+
+
 def boot_and_cut(folder, image, number, port, seconds, sync="FULL"):
-    """Returns the labels that were acknowledged, and the time of the last sample known to have been taken."""
+    """Returns the labels and backups that were acknowledged, and the time of the last sample known to be taken."""
     first_s = START_S + number * BOOT_S
     rows = (f"{t},{26 - 0.3 * truth(t)},{t % 3 / 100 - 7.5 * truth(t):.2f}\n" for t in range(first_s, first_s + 3600))
     (folder / "boot.csv").write_text("timestamp,voltage,current\n" + "".join(rows))
@@ -106,20 +143,22 @@ def boot_and_cut(folder, image, number, port, seconds, sync="FULL"):
                 running.append(subprocess.Popen([PONDPOWER, "run", "--config", config], **quiet))
                 first = ("retrain", "swap", "unannounced")[number % 3]
                 running.append(subprocess.Popen([sys.executable, __file__, "models", config, first], **quiet))
+                if first != "unannounced":  # a backup makes the daemon flush too
+                    running.append(subprocess.Popen([sys.executable, __file__, "backup", config], **quiet))
                 wait_for(lambda: getattr(control.ask_daemon(card / "data"), "samples", 0), 60)
+                if number % 2:
+                    spoil_a_block(card / "data")
+                    wait_for(lambda: is_held(card / "data/.rescue") or recovery.damaged_folders(card / "data"), 120)
+                    seconds = seconds**3 / 50  # mostly while the rescue runs
             time.sleep(seconds)
             if sync == "FULL":
                 last_s = control.ask_daemon(card / "data").now
             assert all(process.poll() is None for process in running)
         finally:
-            for process in running:
-                process.send_signal(signal.SIGKILL)
-        acknowledged += map(int, running[0].communicate()[0].split())
-        for process in running[1:]:
-            process.communicate()
-        subprocess.run(["cp", "--sparse=always", image, folder / "cut.img"], check=True)
+            printed = cut(folder, image, running)
+        acknowledged += map(int, printed[0])
     (folder / "cut.img").replace(image)
-    return acknowledged, last_s
+    return acknowledged, printed[3] if printed[3:] else [], last_s
 
 
 def cut_repeatedly(folder, cuts, sync="FULL"):
@@ -128,14 +167,24 @@ def cut_repeatedly(folder, cuts, sync="FULL"):
     broker = Broker(folder).start()
     subscriber = Subscriber(broker.port, FLIP)
     found = dict.fromkeys(("labels lost", "flips lost", "false flips", "damaged files", "most seconds lost"), 0)
+    found |= dict.fromkeys(("backups", "backups lost", "rescues finished"), 0)
     try:
         for number in range(cuts):
-            acknowledged, last_s = boot_and_cut(folder, image, number, broker.port, chance.uniform(0.3, 4), sync)
+            acknowledged, backups, last_s = boot_and_cut(
+                folder, image, number, broker.port, chance.uniform(0.3, 4), sync
+            )
             with mounted(image, folder / "card") as card, open_store(card / "data") as db:
                 logged = flips.between(db)
                 found["labels lost"] += sum(label_id > labels.highest_id(db) for label_id in acknowledged)
                 found["damaged files"] += db.execute("PRAGMA integrity_check").fetchone() != ("ok",)
                 found["damaged files"] += registry.in_use(card / "data")[1] is not None
+                found["backups"] += len(backups)
+                found["backups lost"] += sum(not is_whole_backup(card / name) for name in backups)
+                found["rescues finished"] += bool(number % 2) and is_sound(db)
+                with transaction(db):
+                    db.execute("DELETE FROM blocks WHERE run < 0")
+                for path in [*card.glob("backup-*"), *recovery.damaged_folders(card / "data")]:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
                 if last_s:
                     stored_s = max((samples.extent(db) or (0, 0))[1], START_S + number * BOOT_S)
                     found["most seconds lost"] = max(found["most seconds lost"], last_s - stored_s)
@@ -154,6 +203,8 @@ if __name__ == "__main__":
             label_for_ever(Path(config_path), sync)
         case ["models", config_path, first]:
             change_models_for_ever(Path(config_path), first)
+        case ["backup", config_path]:
+            back_up_for_ever(Path(config_path))
         case words:
             for sync, cuts in (("NORMAL", 1), ("FULL", int(words[0]) if words else 100)):
                 with tempfile.TemporaryDirectory() as name:

@@ -23,11 +23,13 @@ class Request(Enum):
     STATUS = b"S"  # nothing
     FLUSH = b"F"  # store the samples that it holds
     REFRESH = b"R"  # take up new labels and a new model
+    CHECK = b"C"  # start to look through the database for damage
 
 
 class LatestReading(Struct, kw_only=True):
     """The `reading` topic. A value that is not known is null, or Home Assistant would keep showing the last."""
 
+    source: str = "unknown"
     timestamp: str | None = None
     voltage: float | None = None
     current: float | None = None
@@ -40,7 +42,6 @@ class DaemonStatus(LatestReading, kw_only=True):
     """The daemon's own account. The defaults describe one that is not running."""
 
     now: float | None = None  # on its clock, which a simulation or a recording sets
-    source: str = "unknown"
     since: str | None = None
     model: str | None = None
     sensor: str = "not read"

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from ..drivers.errors import ConfigError, PondpowerError
 
+SPARE_BYTES = 256 * 1024
+
 
 def make_data_dir(data_dir: Path) -> None:
     try:
@@ -23,11 +25,18 @@ def make_data_dir(data_dir: Path) -> None:
 def sole_use(folder: Path, refusal: str) -> Iterator[None]:
     """Hold a folder against other processes. The kernel lets go when this one dies."""
     with folder_handle(folder) as handle:
-        if not _lock(handle, fcntl.LOCK_EX):
-            time.sleep(0.2)  # it may only have been `is_held` looking
-            if not _lock(handle, fcntl.LOCK_EX):
-                raise PondpowerError(refusal)
+        if not lock_within(handle, 0.2):  # it may only have been `is_held` looking
+            raise PondpowerError(refusal)
         yield
+
+
+def lock_within(handle: int, wait_s: float) -> bool:
+    deadline_s = time.monotonic() + wait_s
+    while not _lock(handle, fcntl.LOCK_EX):
+        if time.monotonic() > deadline_s:
+            return False
+        time.sleep(0.005)
+    return True
 
 
 def is_held(folder: Path) -> bool:
@@ -42,14 +51,18 @@ def scratch_folder(data_dir: Path, job: str) -> Iterator[Path]:
     make_data_dir(data_dir)
     held = data_dir / f".{job}"
     held.mkdir(exist_ok=True)
-    with sole_use(held, f"another {job} is running. Try again when it has finished"):
+    with sole_use(held, f"another {job} is running, or a restore. Try again when it has finished"):
         folder = held / "files"
         shutil.rmtree(folder, ignore_errors=True)  # what a power cut left
         folder.mkdir()
         try:
             yield folder
         finally:
-            shutil.rmtree(held)
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def has_room(folder: Path, size_bytes: float) -> bool:
+    return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > size_bytes + SPARE_BYTES
 
 
 @contextmanager

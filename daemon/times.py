@@ -12,6 +12,7 @@ HOUR_S, DAY_S = 3600, 86400
 _UNITS_S = {"s": 1, "m": 60, "h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S}
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?")
 _CLOCK = re.compile(r"(today|yesterday|last night)?,? ?(?:(\d{1,2})(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
+RELEASED_S = 1_767_225_600  # 2026: a clock that says less has not been set
 LAST_S = 4102444800  # the year 2100
 
 

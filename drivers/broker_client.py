@@ -10,9 +10,9 @@ KEEPALIVE_S = 15  # a frozen broker is noticed within twice this
 MAX_RETRY_S = 5
 
 
-def make_client(broker: BrokerSettings, client_id: str = "") -> Client:
-    """A client that connects, and keeps reconnecting, once `loop_start` is called."""
-    client = Client(CallbackAPIVersion.VERSION2, client_id=client_id)
+def make_client(broker: BrokerSettings, client_id: str = "", reconnects: bool = True) -> Client:
+    """A client that connects once `loop_start` is called."""
+    client = Client(CallbackAPIVersion.VERSION2, client_id=client_id, reconnect_on_failure=reconnects)
     client.suppress_exceptions = True  # or an error in a callback ends the network thread unseen
     client.max_inflight_messages = 0  # no limit, so that no message overtakes one that paho holds back
     client.reconnect_delay_set(1, MAX_RETRY_S)

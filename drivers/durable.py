@@ -16,11 +16,11 @@ def replacing(path: Path, mode: int = 0o644) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from error
     try:
         yield scratch
-        _sync(scratch)
+        sync(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-    _sync(path.parent)
+    sync(path.parent)
 
 
 def write_durably(path: Path, data: bytes, mode: int = 0o644) -> None:
@@ -28,7 +28,7 @@ def write_durably(path: Path, data: bytes, mode: int = 0o644) -> None:
         scratch.write_bytes(data)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)

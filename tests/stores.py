@@ -1,10 +1,13 @@
 """Fills a store with a made-up day."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 
 from pondpower.daemon.store import flips, samples
 from pondpower.daemon.store.blocks import Samples
-from pondpower.daemon.store.database import transaction
+from pondpower.daemon.store.database import PAGE_BYTES, transaction
 from pondpower.drivers.reading import State
 
 START_S = 1_780_272_000  # midnight UTC on 1 June 2026
@@ -34,3 +37,17 @@ def fill(db, hours, battery=(), detected=None, interval_s=10, run=1, first_hour=
             state, number = State(made.detected[row]), flips.highest_id(db) + 1
             flips.add(db, [flips.Flip(number, time_s, state, 26, amps, float(state), "m", "switch", 26, before, run)])
     return made
+
+
+def pages_of(path, table, kind="leaf"):
+    """The numbers of a table's pages, in the order of its rows."""
+    with closing(sqlite3.connect(path)) as db:
+        query = "SELECT pageno FROM dbstat WHERE name = ? AND pagetype = ? ORDER BY path"
+        return [page for (page,) in db.execute(query, (table, kind))]
+
+
+def ruin(path, pages, filler=bytes):
+    with path.open("r+b") as file:
+        for page in pages:
+            file.seek((page - 1) * PAGE_BYTES)
+            file.write(filler(PAGE_BYTES))

@@ -39,7 +39,7 @@ COMMANDS = {
     "plot": Entry("plot", "Draw a model: its boundary, a day's flips and its training."),
     "export": Entry("export", "Print the stored flips, samples or labels."),
     "import": Entry("import_", "Add a file of readings to the history."),
-    "backup": Entry("backup", "Save the database and models to a zip file."),
+    "backup": Entry("backup", "Save the database, models and config to a zip file."),
     "restore": Entry("backup", "Put a backup in place of the stored data."),
 }
 

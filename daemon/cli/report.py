@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ..access import open_store
-from ..clock import daemon_time_s
+from ..clock import daemon_time_s, horizon_s
 from ..reports import savings
 from ..times import parse_range
 from .options import config_option, read_config
@@ -26,7 +26,7 @@ def report(config_path: Path, since: str | None, until: str | None, as_json: boo
     config = read_config(config_path)
     since_s, until_s = parse_range(since, until, daemon_time_s(config.data_dir))
     with open_store(config.data_dir) as db:
-        found = savings.report(db, config.pump, since_s, until_s)
+        found = savings.report(db, config.pump, since_s, until_s, horizon_s(config, db))
     if as_json:
         click.echo(json.dumps(asdict(found), indent=2, default=str))
         return

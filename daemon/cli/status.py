@@ -9,6 +9,8 @@ import msgspec
 from ..reports.status import read_status
 from .options import config_option, read_config
 
+EARLIER = 5  # problems shown; --json has them all
+
 
 @click.command()
 @config_option
@@ -32,6 +34,11 @@ def status(config_path: Path, as_json: bool) -> None:
         "To review": found.awaiting_review and f"{found.awaiting_review} flips: `pondpower review`",
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
-    for name, text in [*lines.items(), *(("Problem", f"{key}: {why}") for key, why in found.problems.items())]:
+    problems = [("Problem", f"{key}: {why}") for key, why in found.problems.items()]
+    earlier = [past for past in found.recent_problems if past.cleared or past.name not in found.problems]
+    problems += [
+        ("Earlier", f"{past.raised[:16].replace('T', ' ')} {past.name}: {past.evidence}") for past in earlier[:EARLIER]
+    ]
+    for name, text in [*lines.items(), *problems]:
         if text:
             click.echo(f"{name:<11}{text}")

@@ -5,7 +5,7 @@ They are files, so that they outlive a damaged database.
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,14 +13,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...drivers.durable import write_durably
-from ...drivers.errors import InputError, ModelError
+from ...drivers.errors import InputError, ModelError, StoreError
 from ...drivers.reading import MILLI, Measures
 from ...models.modelfile import Model, load_model, save_model, shipped_model
 from ..control import Request, ask_daemon
 from ..datadir import is_held, make_data_dir, sole_use
+from ..store.database import open_database, read_note
 
 FOLDER = "models"
 HISTORY = "history.json"
+RESTORED, RESTORED_NOTE = "restored-{}.json", "restored_history"
 
 Range = tuple[float, float]  # of time, without its end
 
@@ -64,13 +66,30 @@ class History(Struct):
 
 
 def history(data_dir: Path) -> History:
-    path = data_dir / FOLDER / HISTORY
+    path = history_path(data_dir)
     try:
         return msgspec.json.decode(path.read_bytes(), type=History)
     except FileNotFoundError:
         return History()
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise ModelError(f"{path} cannot be read ({error}). Restore a backup, or remove it and retrain") from error
+
+
+def history_path(data_dir: Path) -> Path:
+    """A restore puts its history beside the old one, and it counts from the moment that the database names it."""
+    for restored in (data_dir / FOLDER).glob(RESTORED.format("*")):
+        with suppress(StoreError), open_database(data_dir) as db:
+            if restored.name == read_note(db, RESTORED_NOTE):
+                return restored
+    return data_dir / FOLDER / HISTORY
+
+
+def settle(data_dir: Path) -> None:
+    """Tidy up after a restore, whether it finished or was cut short. The caller holds the registry."""
+    if (path := history_path(data_dir)).name != HISTORY:
+        path.replace(path.with_name(HISTORY))
+    for abandoned in (data_dir / FOLDER).glob(RESTORED.format("*")):
+        abandoned.unlink()
 
 
 def last_change(data_dir: Path) -> int:
@@ -118,11 +137,18 @@ def mismatch(model: Model, measures: Measures) -> str | None:
 
 
 @contextmanager
-def changing(data_dir: Path) -> Iterator[History]:
-    """Hold the registry. If the block ends well, save the history and tell the daemon."""
+def holding(data_dir: Path) -> Iterator[None]:
     make_data_dir(data_dir)
     (data_dir / FOLDER).mkdir(exist_ok=True)
-    with sole_use(data_dir / FOLDER, "a retrain is running. Try again when it has finished"):
+    with sole_use(data_dir / FOLDER, "a retrain is running, or a restore. Try again when it has finished"):
+        settle(data_dir)
+        yield
+
+
+@contextmanager
+def changing(data_dir: Path) -> Iterator[History]:
+    """Hold the registry. If the block ends well, save the history and tell the daemon."""
+    with holding(data_dir):
         found = history(data_dir)
         yield found
         write_durably(data_dir / FOLDER / HISTORY, msgspec.json.format(msgspec.json.encode(found)))

@@ -24,6 +24,7 @@ class Entry:
     flip: Flip | None = None
     truth: list[TruthInterval] = field(default_factory=list)
     clock_step: ClockStep | None = None  # applies to this entry and earlier ones
+    problems: tuple[float, dict[str, str | None]] | None = None  # when they changed, and how
 
     @property
     def weight(self) -> int:
@@ -69,6 +70,6 @@ class Backlog:
         self.samples_lost += had_samples
         self.weight -= had_samples
         entry.batch = entry.batch._replace(samples=Samples.join([]))
-        if not (had_samples and (entry.flip or entry.truth or entry.clock_step)):
+        if not (had_samples and (entry.flip or entry.truth or entry.clock_step or entry.problems)):
             self._entries.remove(entry)
             self.weight -= ENTRY_WEIGHT

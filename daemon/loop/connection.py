@@ -1,7 +1,7 @@
 """The writer's states, and every way from one to another.
 
 Closed   -- opened ------------>  Open
-any      -- an error ---------->  Failing   tried again after a pause; a damaged file is replaced first
+any      -- an error ---------->  Failing   tried again after a pause; a damaged file is repaired first
 Failing  -- a write has worked ->  Open
 Open     -- closed ------------>  Closed
 """
@@ -9,18 +9,20 @@ Open     -- closed ------------>  Closed
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...drivers.errors import ConfigError
+from ...drivers.errors import ConfigError, PondpowerError
 from ..store import recovery
 from ..store.database import FILE_NAME, Database, DatabaseError, connect, is_damage, is_full_or_busy
 
 log = logging.getLogger(__name__)
 
+DAMAGED = "the database is damaged"
 BUSY_S = 1.0  # a long import holds the database; flips then go out from memory
 RETRY_S = 5.0
+RESCUE_EVERY_S = 600.0  # at most, since each one leaves a copy on a card that may be dying
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,17 @@ class Connection:
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
         self._state: Closed | Open | Failing = Closed()
+        self._rescue_s = 0.0
+        self.damage: str | None = None  # that has been found, and not yet repaired
 
     @property
     def failure(self) -> str | None:
         state = self._state
         return state.reason if isinstance(state, Failing) else None
+
+    @property
+    def met_damage(self) -> bool:
+        return bool(self._state.db and self._state.db.met_damage)
 
     @property
     def pausing(self) -> bool:
@@ -68,6 +76,23 @@ class Connection:
             yield
         except Exception as error:
             self._fail(error)
+
+    def repair(self) -> bool:
+        """Replace a damaged database with what can be read of it. True if that was done just now."""
+        if not self.damage or time.monotonic() < self._rescue_s:
+            return False
+        self._rescue_s = time.monotonic() + RESCUE_EVERY_S
+        self.close()
+        try:
+            log.error("The damaged database is now in %s", recovery.rescue(self._data_dir))
+        except (DatabaseError, OSError, PondpowerError) as error:
+            self.damage = f"the database is damaged, and could not be repaired: {error}"
+            log.error("Store: %s", self.damage)
+            return False
+        self.damage = None
+        if isinstance(self._state, Failing):
+            self._state = replace(self._state, retry_s=0)
+        return True
 
     def wrote(self) -> None:
         if self.failure:
@@ -89,6 +114,4 @@ class Connection:
         if not is_full_or_busy(error):
             self.close()
         if is_damage(error):
-            with suppress(DatabaseError, OSError):
-                log.error("The damaged database is now in %s", recovery.start_afresh(self._data_dir))
-                self._state = Failing(None, reason, retry_s=0)
+            self.damage = self.damage or DAMAGED

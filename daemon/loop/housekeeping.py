@@ -51,7 +51,7 @@ class Housekeeping:
         config = self._config
         if thinning.thin(db, config.storage.max_mb * 1e6) == thinning.BLOCKS_AT_ONCE:
             self.due_s = self._done_s + SOON_S
-        low_v = config.alerts.battery_low_v or _below_the_cut_off(db)
+        low_v = config.alerts.battery_low_v or below_the_cut_off(db)
         self.findings = Findings(review.count_waiting(db), low_v, self._storage_trouble())
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))
@@ -65,7 +65,7 @@ class Housekeeping:
         return None
 
 
-def _below_the_cut_off(db: Database) -> float | None:
+def below_the_cut_off(db: Database) -> float | None:
     """Well under the low end of the voltages at which the pump goes to the grid."""
-    volts = sorted(f.before_v for f in flips.latest(db, 60) if f.state == State.GRID and f.cause == "switch")
+    volts = sorted(f.before_v for f in flips.latest_live(db, 60) if f.state == State.GRID and f.cause == "switch")
     return volts[len(volts) // 10] * LOW_MARGIN if len(volts) >= 5 else None

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from ..mqtt.link import Link
 from ..store import flips
@@ -21,16 +22,17 @@ class Outbox:
         self.wake: Callable[[], object] = lambda: None
         self._link = link
         self._stored: list[Flip] = []  # the oldest that the store has as unsent
-        self._flying: dict[int, int] = {}  # message number: flip id
-        self._acks: deque[int] = deque()  # message numbers, from the network thread
+        self._flying: set[int] = set()  # ids, sent on this connection and not yet acknowledged
+        self._connections = 0
+        self._acks: deque[int] = deque()  # from the link's thread
         self._acked: set[int] = set()
-        link.on_ack, link.on_ready = self._on_ack, lambda: self.wake()
+        link.on_ready = lambda: self.wake()
 
     def acknowledged(self) -> set[int]:
         """The flips that the broker has taken, and that the store does not yet know to be sent."""
         while self._acks:
-            if flip_id := self._flying.pop(self._acks.popleft(), None):
-                self._acked.add(flip_id)
+            self._acked.add(self._acks.popleft())
+        self._flying -= self._acked
         return set(self._acked)
 
     def marked_sent(self, flip_ids: set[int]) -> None:
@@ -42,16 +44,17 @@ class Outbox:
 
     def send(self, unstored: list[Flip]) -> None:
         """`unstored` are the flips that wait in memory while the store fails."""
-        unsent = self._stored + unstored
+        unsent, link = self._stored + unstored, self._link
+        if self._connections != link.connections:
+            self._connections, self._flying = link.connections, set()
         self._acked &= {flip.id for flip in unsent}
-        waiting = [flip for flip in unsent if flip.id not in self._acked and flip.id not in self._flying.values()]
+        waiting = [flip for flip in unsent if flip.id not in self._acked | self._flying]
         self.busy = bool(waiting or self._flying)
-        back_s = self._link.back_s
-        if self._link.ready and (back_s is None or time.monotonic() > back_s + GRACE_S):
+        if link.ready and (link.back_s is None or time.monotonic() > link.back_s + GRACE_S):
             for flip in waiting[: WINDOW - len(self._flying)]:
-                self._flying[self._link.deliver(self._link.topics.flip, flip.public())] = flip.id
+                link.deliver(link.topics.flip, flip.public(), self._connections, partial(self._on_ack, flip.id))
+                self._flying.add(flip.id)
 
-    def _on_ack(self, number: int) -> None:
-        if self.busy:
-            self._acks.append(number)
-            self.wake()
+    def _on_ack(self, flip_id: int) -> None:
+        self._acks.append(flip_id)
+        self.wake()

@@ -46,9 +46,7 @@ class Publisher:
                 self._link.retain(self._link.topics.source, state.word)
 
     def flipped(self, flip: Flip, reading: LatestReading) -> None:
-        if self._link:
-            self._link.send(self._link.topics.reading, reading)
-        self._reading_owed = False
+        self._send_reading(reading)
         fields = {f"PONDPOWER_{key.upper()}": value for key, value in asdict(flip.public()).items()}
         log.info("On %s at %.2f V, %.2f A (%s)", flip.state.word, flip.voltage, flip.current, flip.cause, extra=fields)
 
@@ -79,6 +77,11 @@ class Publisher:
             notify(f"STATUS={line}")
         if link := self._link:
             link.retain(link.topics.status, Summary(status.model, awaiting_review, status.problems))
-            if self._reading_owed and self._source is not None:
-                link.send(link.topics.reading, reading)
+        if self._reading_owed and self._source is not None:
+            self._send_reading(reading)
+
+    def _send_reading(self, reading: LatestReading) -> None:
+        """A frozen broker would pass it on late, as if it were new."""
+        if self._link and not self._link.stalled:
+            self._link.send(self._link.topics.reading, reading)
             self._reading_owed = False

@@ -40,7 +40,7 @@ class Loop:
     """`run` is the sampling thread. Other threads may call the public methods, which never wait for I/O."""
 
     def __init__(self, config: Config, model: Model, writer: Writer, publisher: Publisher) -> None:
-        checkpoint, highest_id = writer.start()
+        checkpoint, highest_id, last_s = writer.start()
         self.stopping = False
         self.model_problem: str | None = None
         self.samples = 0
@@ -48,7 +48,7 @@ class Loop:
         if not config.sensor.silent_after_s:  # a slow sensor is not taken for a silent one at each start
             self.sampler.silence_s = max(self.sampler.silence_s, checkpoint.silence_s)
         self.clock = WallClock(self.sampler.now, config.sensor.own_clock)
-        self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id))
+        self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id), last_s)
         self.alerts = Alerts(config.alerts, checkpoint)
         self._config, self._writer, self._publisher = config, writer, publisher
         self._truth = TruthCollector(config.truth.fresh_s) if config.truth else None
@@ -110,7 +110,9 @@ class Loop:
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,
             )
-            self._publisher.problems_changed(changes)
+            if changes:
+                self._publisher.problems_changed(changes)
+                self._hand_over(problems=changes)
             self._publisher.status(self.status(), self._reading(), findings.awaiting_review)
 
     def status(self) -> DaemonStatus:
@@ -119,7 +121,6 @@ class Loop:
             return DaemonStatus(
                 **asdict(self._reading()),
                 now=self.clock.now(),
-                source=self.tracker.state.word,
                 since=iso(since_s) if since_s else None,
                 model=self.tracker.model.id,
                 sensor=self._sensor_trouble() or ("ok" if self.samples else "waiting for the first reading"),
@@ -148,12 +149,18 @@ class Loop:
             self._publisher.flipped(flip, self._reading())
 
     def _hand_over(
-        self, flip: Flip | None = None, clock_step: ClockStep | None = None, everything: bool = False
+        self,
+        flip: Flip | None = None,
+        clock_step: ClockStep | None = None,
+        problems: dict[str, str | None] | None = None,
+        everything: bool = False,
     ) -> None:
         truth = self._truth.take(self.clock.now(), everything) if self._truth else []
-        if self._rows or truth or clock_step:
+        if self._rows or truth or clock_step or problems:
             batch = self._batch()
-            self._writer.submit(Entry(batch, flip, truth, clock_step))
+            self._writer.submit(
+                Entry(batch, flip, truth, clock_step, (self.clock.now(), problems) if problems else None)
+            )
             self._rows, self._serial = [], batch.checkpoint.serial
             now_s = self.sampler.now()
             # Just before each hour and half hour, so that Home Assistant books the energy in the right hour.
@@ -188,9 +195,9 @@ class Loop:
         self._hand_over(everything=True)
         if self._truth:
             self._truth.forget()
-        if clock_step := self.clock.follow():
-            if self.tracker.since_s and self.tracker.since_s >= self._last_s - (time.monotonic() - self._started_s):
-                self.tracker.since_s += clock_step.by_s
+        offset_s, clock_step = self.clock.offset_s, self.clock.follow()
+        self.tracker.move_clock(self.clock.offset_s - offset_s, was_wrong=clock_step is not None)
+        if clock_step:
             self._hand_over(clock_step=clock_step)
 
     def _reading(self) -> LatestReading:
@@ -198,6 +205,7 @@ class Loop:
         if self.tracker.recent and not self._nothing_comes():
             time_s, volts, amps = self.tracker.recent[-1]
             latest = LatestReading(timestamp=iso(time_s), voltage=volts, current=amps, power=round(volts * amps, 1))
+        latest.source = self.tracker.state.word
         if self.tracker.state != State.UNKNOWN:
             probability = self.tracker.probability
             latest.probability = round(probability, 3)

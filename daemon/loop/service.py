@@ -12,7 +12,7 @@ from ..control import DaemonStatus, Request
 from ..datadir import make_data_dir, sole_use
 from ..learning import registry
 from ..mqtt.discovery import discovery
-from ..mqtt.link import Link
+from ..mqtt.link import Link, client_id
 from ..mqtt.topics import Topics
 from ..version import VERSION
 from . import systemd
@@ -31,7 +31,7 @@ RECORDING_CLOSE_S = 30.0  # a recording ends long before its flips are all sent
 class Service:
     def __init__(self, config: Config, config_path: Path) -> None:
         self._config, self._config_path = config, config_path
-        self._link = Link(config.mqtt, Topics.of(config)) if config.mqtt else None
+        self._link = Link(config.mqtt, Topics.of(config), client_id(config)) if config.mqtt else None
         self._publisher = Publisher(self._link)
         outbox = Outbox(self._link) if self._link else None
         self._writer = Writer(config.data_dir, outbox, Housekeeping(config, self._publisher, self._refresh))
@@ -85,7 +85,9 @@ class Service:
             done.set()
 
         schedule = loop.after_flush if request == Request.FLUSH else self._writer.schedule
-        if request != Request.STATUS and schedule(refresh):
+        if request == Request.CHECK:
+            self._writer.check_integrity()
+        elif request != Request.STATUS and schedule(refresh):
             done.wait(control.WAIT_S / 2)
         return loop.status()
 

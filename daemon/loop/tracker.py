@@ -10,10 +10,13 @@ from ..store.checkpoint import Checkpoint
 from ..store.flips import LOOK_BACK, SETTLING_SAMPLES, Flip
 
 SHADOW_SAMPLES = 120  # after a swap the old model runs on for this long, to tell a switch from a change of mind
+LONG_GAP_S = 900.0  # longer than a reboot: nobody knows what fed the pump meanwhile
 
 
 class Tracker:
-    def __init__(self, model: Model, measures: Measures, checkpoint: Checkpoint, first_id: int) -> None:
+    def __init__(
+        self, model: Model, measures: Measures, checkpoint: Checkpoint, first_id: int, last_s: float | None = None
+    ) -> None:
         self.model, self._measures = model, measures
         self.known = checkpoint.known  # the last state that was battery or grid
         self.since_s = checkpoint.since_s
@@ -23,6 +26,8 @@ class Tracker:
         self._shadow, self._shadow_left = self._detector, 0
         self._since_gap = 0
         self._ids = count(first_id)
+        self._last_s = last_s  # of the last reading
+        self._pause_s: tuple[float, float] | None = None  # from the last reading before this start to the first after
 
     def memory(self) -> object:
         return self._detector.memory()
@@ -31,8 +36,26 @@ class Tracker:
         self._shadow, self._shadow_left = self._detector, SHADOW_SAMPLES
         self.model, self._detector = model, Detector(model, self._measures, self._detector.memory())
 
+    def move_clock(self, by_s: float, was_wrong: bool) -> None:
+        """A clock that was wrong gave this run wrong times, and may have hidden for how long the daemon was off."""
+        if self._last_s is None or not self._pause_s:
+            return
+        self._last_s += by_s
+        if was_wrong:
+            stopped_s, started_s = self._pause_s
+            self._pause_s = stopped_s, started_s + by_s
+            if self.since_s and self.since_s >= started_s:
+                self.since_s += by_s
+            else:
+                self._note_gap(*self._pause_s)
+
     def step(self, reading: Reading, after_gap: bool) -> Flip | None:
         """The flip has no run yet: that is the clock's to say."""
+        last_s, self._last_s = self._last_s, reading.time_s
+        if last_s is not None and after_gap:
+            self._note_gap(last_s, reading.time_s)
+        if not self.recent:
+            self._pause_s = (reading.time_s if last_s is None else last_s, reading.time_s)
         self._since_gap = 1 if after_gap else self._since_gap + 1
         self.recent.append(reading)
         self.state, self.probability = self._detector.step(*reading)
@@ -58,3 +81,7 @@ class Tracker:
             before_a=self.recent[0].current,
             run=0,
         )
+
+    def _note_gap(self, start_s: float, end_s: float) -> None:
+        if self.since_s and (end_s - start_s > LONG_GAP_S or self.since_s > end_s):
+            self.since_s = end_s

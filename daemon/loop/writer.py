@@ -5,19 +5,21 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import cycle, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from ...drivers.errors import ConfigError
 from ..labelling.truth import store_interval
-from ..store import checkpoint, corrections, drafts, flips, labels
+from ..store import checkpoint, corrections, drafts, flips, labels, problem_log, samples
 from ..store.blocks import Samples
 from ..store.checkpoint import Checkpoint, SampleBatch
-from ..store.database import Database, DatabaseError, transaction, write_note
+from ..store.database import FILE_NAME, Database, DatabaseError, connect_if_only_to_read, transaction, write_note
 from .backlog import Backlog, Entry
-from .connection import Connection
+from .connection import DAMAGED, Connection
 from .housekeeping import Housekeeping
+from .integrity_check import IntegrityCheck
 from .outbox import Outbox
 
 HUNG_S = 60.0
@@ -27,6 +29,14 @@ CLOSE_S = 5.0
 Job = Callable[[Database | None], object]  # given None while the store is failing
 
 
+class Recalled(NamedTuple):
+    """What the store says of the last run."""
+
+    checkpoint: Checkpoint = Checkpoint()
+    highest_flip_id: int = 0
+    last_s: float | None = None  # the time of its last sample
+
+
 class Writer:
     """Its states are those of its `Connection`. The other threads only hand it work."""
 
@@ -34,6 +44,7 @@ class Writer:
         self.backlog, self.housekeeping = Backlog(), housekeeping
         self._data_dir, self._outbox = data_dir, outbox
         self._connection = Connection(data_dir)
+        self._integrity = IntegrityCheck(data_dir)
         self._drafts: deque[SampleBatch] = deque(maxlen=1)
         self._draft_names = cycle(drafts.NAMES)
         self._jobs: queue.Queue[Job] = queue.Queue(MAX_JOBS)
@@ -45,13 +56,14 @@ class Writer:
         if outbox:
             outbox.wake = self._wake.set
 
-    def start(self) -> tuple[Checkpoint, int]:
-        """Returns the checkpoint and the highest flip id. A disk that fails is no reason not to sample."""
-        recalled = Checkpoint(), 0
-        for _ in range(2):  # again, after a damaged file is replaced
-            with self._connection.guarded():
-                recalled = self._recall(self._connection.open())
+    def start(self) -> Recalled:
+        """A disk that fails is no reason not to sample."""
+        recalled = Recalled()
+        for _ in range(2):  # again, after a damaged file is repaired
+            with self._connection.guarded(), closing(connect_if_only_to_read(self._data_dir / FILE_NAME)) as db:
+                recalled = self._recall(db)
                 break
+            self._connection.repair()
         self._thread.start()
         return recalled
 
@@ -64,7 +76,7 @@ class Writer:
         since_s = self._busy_since_s
         if since_s and time.monotonic() > since_s + HUNG_S:
             return "a write to the disk has hung, so flips are waiting in memory"
-        return self.failure or self.housekeeping.findings.storage
+        return self._connection.damage or self.failure or self.housekeeping.findings.storage
 
     def submit(self, entry: Entry) -> None:
         self.backlog.add(entry)
@@ -83,17 +95,25 @@ class Writer:
         self._wake.set()
         return True
 
+    def check_integrity(self) -> None:
+        self._integrity.request()
+        self._wake.set()
+
     def close(self, wait_s: float = CLOSE_S) -> None:
         """Write what is left, and give the outbox a moment to empty."""
         self._stop_by_s = time.monotonic() + wait_s
         self.schedule(lambda _: None)
         self._thread.join(wait_s + 30)
 
-    def _recall(self, db: Database) -> tuple[Checkpoint, int]:
-        with suppress(OSError, DatabaseError):  # a full disk can still be read
+    def _recall(self, db: Database) -> Recalled:
+        with suppress(OSError, DatabaseError):
             drafts.commit_pending(db, self._data_dir)
         self._labels_before = labels.highest_id(db)
-        return checkpoint.read_checkpoint(db), flips.highest_live_id(db)
+        recalled = Recalled(checkpoint.read_checkpoint(db), flips.highest_live_id(db), samples.last_live_s(db))
+        if batch := drafts.pending(db, self._data_dir):  # the disk is full, and they are the first to wait for it
+            self.backlog.add(Entry(batch))
+            return recalled._replace(checkpoint=batch.checkpoint, last_s=float(batch.samples.times[-1]))
+        return recalled
 
     def _work(self) -> None:
         while True:
@@ -104,9 +124,10 @@ class Writer:
             unfinished = self.backlog.weight or (self._outbox and self._outbox.busy)
             if stop_by_s and (time.monotonic() > stop_by_s or not unfinished):
                 break
-            self._wake.wait(1 if unfinished else self.housekeeping.due_s - time.monotonic())
+            self._wake.wait(1 if unfinished else min(self.housekeeping.due_s, self._integrity.due_s) - time.monotonic())
+        self._integrity.cancel()
         self._connection.close()
-        if not self.failure:
+        if not (self.failure or self.backlog.weight):
             drafts.discard(self._data_dir)
 
     def _turn(self) -> None:
@@ -123,9 +144,21 @@ class Writer:
         for job in jobs:
             with connection.guarded():
                 job(None if self.failure else connection.open())
-        if jobs or time.monotonic() >= self.housekeeping.due_s:
+        if self._repair() or jobs or time.monotonic() >= self.housekeeping.due_s:
             with connection.guarded():
                 self.housekeeping.run(None if self.failure else connection.open())
+
+    def _repair(self) -> bool:
+        """True if there is news of damage."""
+        connection, before = self._connection, self._connection.damage
+        with connection.guarded():
+            if self._integrity.found_damage() or connection.met_damage:
+                connection.damage = before or DAMAGED
+            if connection.damage and not self._stop_by_s and connection.repair():
+                self._integrity.cancel()  # it may be reading the old one
+                self._wake.set()
+                return True
+        return connection.damage != before
 
     def _write(self) -> None:
         acked = self._outbox.acknowledged() if self._outbox else set()
@@ -151,6 +184,8 @@ class Writer:
         for entry in entries:
             for interval in entry.truth:
                 store_interval(db, interval)
+            if entry.problems:
+                problem_log.record(db, *entry.problems)
             if entry.clock_step:
                 corrections.correct(db, entry.clock_step, self._labels_before)
 

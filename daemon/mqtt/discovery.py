@@ -48,13 +48,15 @@ def _live(config: Config, topics: Topics) -> dict[str, Entity]:
         more |= {"unit_of_measurement": unit, "suggested_display_precision": digits, "expire_after": EXPIRE_S}
         return _sensor(name, topics.reading, value, state_class="measurement", **more)
 
-    known = "value if value in ('battery', 'grid') else None"
+    def source(name: str, **more: Any) -> Entity:
+        """Not from the retained `source` topic, which would stand for ever if the Pi and the broker died together."""
+        known = "value_json.source if value_json.source in ('battery', 'grid') else None"
+        return _sensor(name, topics.reading, known, expire_after=EXPIRE_S, **more)
+
     discharge = "None if value_json.power is none else 0 - value_json.power"
     return {
-        "power_source": _sensor("Power source", topics.source, known, device_class="enum", options=["battery", "grid"]),
-        "on_battery": _sensor(
-            "On battery", topics.source, known, platform="binary_sensor", payload_on="battery", payload_off="grid"
-        ),
+        "power_source": source("Power source", device_class="enum", options=["battery", "grid"]),
+        "on_battery": source("On battery", platform="binary_sensor", payload_on="battery", payload_off="grid"),
         "voltage": measured("Voltage", "value_json.voltage", "V", 2, device_class="voltage"),
         "current": measured("Current", "value_json.current", "A", 2, device_class="current"),
         "power": measured("Power", "value_json.power", "W", 0, device_class="power"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
+from threading import Event
 
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
@@ -42,3 +43,12 @@ def logged_in(broker: BrokerSettings) -> Iterator[Client]:
     finally:
         client.disconnect()
         client.loop_stop()
+
+
+def echoes(client: Client, topic: str, payload: str, wait_s: float) -> bool:
+    """Whether a message comes back from the broker."""
+    heard = Event()
+    client.on_message = lambda _client, _data, message: heard.set() if message.payload == payload.encode() else None
+    client.subscribe(topic)
+    client.publish(topic, payload)
+    return heard.wait(wait_s)

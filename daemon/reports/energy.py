@@ -24,7 +24,7 @@ class Energy(Struct, kw_only=True):
 def energy(db: Database, config: Config, now_s: float, clock_set: bool) -> Energy:
     battery, measures = counters.battery(db), config.sensor.measures
     since_s = _pump_since_s(db, config.pump, now_s, clock_set)
-    pump = report(db, config.pump, since_s).total
+    pump = report(db, config.pump, since_s, horizon_s=now_s).total
     return Energy(
         battery_in_kwh=round(battery.in_kwh, 3) if measures == "net" else None,
         battery_out_kwh=round(battery.out_kwh, 3) if measures in ("net", "discharge") else None,

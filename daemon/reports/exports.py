@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from ...drivers.files.writer import Format, Writer
 from ...drivers.reading import State
 from ..access import open_store
-from ..store import flips, labels, samples
+from ..store import drafts, flips, labels, samples
 from ..store.blocks import Samples
 from ..store.database import Database
 from ..store.timeline import labelled
@@ -40,7 +40,7 @@ def export(
 
 def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> Iterator[bytes]:
     said = labelled(db, since_s, until_s)
-    stored = samples.blocks(db, since_s, until_s)
+    stored = chain(samples.blocks(db, since_s, until_s), _drafted(db, since_s, until_s))
     for _, group in groupby(stored, lambda block: block.samples.times[0] // HOUR_S):
         blocks = list(group)
         hour = Samples.join(block.samples for block in blocks)
@@ -57,6 +57,14 @@ def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> It
             writer.choices(clock_set[order], [False, True]),
             writer.numbers(hour.times, 3),
         )
+
+
+def _drafted(db: Database, since_s: float, until_s: float) -> Iterator[samples.Block]:
+    """The newest samples, which a full or read-only disk has kept from being committed."""
+    if batch := drafts.pending(db, db.path.parent):
+        start, end = np.searchsorted(batch.samples.times, [since_s, until_s])
+        if end > start:
+            yield samples.Block(0, batch.run, batch.clock_set, batch.samples[start:end])
 
 
 def _flips(db: Database, since_s: float, until_s: float, writer: Writer) -> Iterator[bytes]:

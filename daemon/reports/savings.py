@@ -34,8 +34,11 @@ class Report:
     break_even: date | None  # over the whole record only, and None if it is out of sight
 
 
-def report(db: Database, pump: Pump, since_s: float = 0, until_s: float = math.inf) -> Report:
-    first_s, last_s = samples.extent(db) or (0, 0)
+def report(
+    db: Database, pump: Pump, since_s: float = 0, until_s: float = math.inf, horizon_s: float = math.inf
+) -> Report:
+    """Samples past `horizon_s` are no part of the record."""
+    first_s, last_s = samples.extent(db, horizon_s) or (0, 0)
     start_s, end_s = max(since_s, first_s), min(until_s, last_s)
     months = []
     if start_s < end_s:

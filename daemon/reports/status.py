@@ -2,6 +2,7 @@
 
 import math
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from ...drivers.errors import StoreError
@@ -10,9 +11,17 @@ from ..config import Config
 from ..control import DaemonStatus, ask_daemon
 from ..datadir import is_held
 from ..labelling import review
-from ..store import flips, thinning
+from ..store import flips, problem_log, thinning
 from ..store.checkpoint import read_checkpoint
 from ..store.flips import PublicFlip
+from ..times import iso
+
+
+class RecentProblem(Struct):
+    name: str
+    evidence: str
+    raised: str
+    cleared: str | None
 
 
 class Status(DaemonStatus, kw_only=True):
@@ -24,6 +33,7 @@ class Status(DaemonStatus, kw_only=True):
     flips_unsent: int | None = None
     awaiting_review: int | None = None
     database_bytes: int | None = None
+    recent_problems: list[RecentProblem] = []  # newest first
 
 
 def read_status(config: Config) -> Status:
@@ -38,6 +48,12 @@ def read_status(config: Config) -> Status:
             status.flips_unsent = flips.count_unsent(db)
             status.awaiting_review = review.count_waiting(db)
             status.database_bytes = thinning.size_bytes(db)
+            status.recent_problems = [
+                RecentProblem(
+                    past.name, past.evidence, iso(past.raised_s), iso(past.cleared_s) if past.cleared_s else None
+                )
+                for past in reversed(problem_log.recent(db))
+            ]
     except StoreError as error:  # the time when a status is most wanted
         status.problems.setdefault("storage", str(error))
     return status

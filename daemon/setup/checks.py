@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from threading import Event
 from typing import Literal, NamedTuple
 
 import click
@@ -20,13 +19,20 @@ from ...drivers.sampler import Sampler
 from ...drivers.sensor import SensorSettings
 from ..clock import clock_is_set
 from ..config import Config
-from ..control import DaemonStatus, ask_daemon
-from ..mqtt.probe import logged_in
+from ..control import DaemonStatus, Request, ask_daemon
+from ..mqtt.discovery import discovery
+from ..mqtt.link import too_large
+from ..mqtt.probe import echoes, logged_in
+from ..mqtt.topics import Topics
+from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
+from ..store.integrity import is_sound
+from ..version import VERSION
 from .readings import daemon_readings, readings
 
 READINGS, ENOUGH_S = 3, 5.0  # of a slow sensor, fewer readings will do
 MIN_BATTERY_V = 5.0
 ECHO_WAIT_S = 5.0
+MIN_PACKET_BYTES = 1000  # for the status with a few problems
 FULL_MB, LOW_MB = 20, 200
 COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -60,11 +66,12 @@ def check_all(config: Config, path: Path) -> Iterator[Finding]:
     for broker in config.brokers:
         yield from check_password_file(broker)
     if config.mqtt:
-        yield check_broker(config.mqtt, config.name)
+        yield check_broker(config.mqtt, config)
     else:
         yield Finding("warn", "broker", "none, so flips are only logged. `pondpower setup --broker HOST` adds one")
     yield check_clock()
     yield check_disk(config)
+    yield from check_database(config.data_dir)
 
 
 def check_config_file(path: Path) -> Finding:
@@ -120,20 +127,20 @@ def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Find
         yield Finding("FAIL", "sensor", str(error))
 
 
-def check_broker(broker: BrokerSettings, name: str) -> Finding:
-    """Log in and hear a message back, since a broker drops what its ACL forbids without a word."""
-    topic, echoed = f"pondpower/{name}/check", Event()
+def check_broker(broker: BrokerSettings, config: Config) -> Finding:
+    """Log in and hear messages back, since a broker drops what it does not allow without a word."""
+    topic = f"pondpower/{config.name}/check"
+    announces = config.mqtt and config.mqtt.discovery
+    largest = len(discovery(config, VERSION)) + len(Topics.of(config).discovery) if announces else MIN_PACKET_BYTES
     try:
         with logged_in(broker) as client:
-            client.on_message = lambda *_: echoed.set()
-            client.subscribe(topic)
-            client.publish(topic, "hello")
-            echoed.wait(ECHO_WAIT_S)
+            if not echoes(client, topic, "hello", ECHO_WAIT_S):
+                fix = f"Its ACL must let this user read and write pondpower/{config.name}/#"
+                return Finding("FAIL", "broker", f"{broker.place} took the login but not a message. {fix}")
+            if not echoes(client, topic, "." * largest, ECHO_WAIT_S):
+                return Finding("FAIL", "broker", f"{broker.place} {too_large(largest)}")
     except PondpowerError as error:
         return Finding("FAIL", "broker", str(error))
-    if not echoed.is_set():
-        fix = f"Its ACL must let this user read and write pondpower/{name}/#"
-        return Finding("FAIL", "broker", f"{broker.place} took the login but not a message. {fix}")
     return Finding("ok", "broker", f"{broker.place} took the login and a message")
 
 
@@ -169,3 +176,19 @@ def check_disk(config: Config) -> Finding:
     if free_mb < LOW_MB:
         return Finding("warn", "disk", f"{folder} has {free_mb} MB free, under a year of samples. Make room")
     return Finding("ok", "disk", f"{folder} has {free_mb:,} MB free")
+
+
+def check_database(data_dir: Path) -> Iterator[Finding]:
+    if not os.path.exists(data_dir / FILE_NAME):  # noqa: PTH110
+        return
+    try:
+        with open_database(data_dir) as db:
+            if is_sound(db):
+                yield Finding("ok", "data", "the database has no damage")
+                return
+    except PondpowerError as error:
+        if not is_damage(error):
+            yield Finding("FAIL", "data", str(error))
+            return
+    ask_daemon(data_dir, Request.CHECK)
+    yield Finding("FAIL", "data", f"the database is damaged, so the card may be failing. {IF_DAMAGED}")

@@ -71,7 +71,7 @@ def flatten(table: dict[str, Any], prefix: str = "") -> Keys:
 
 def read_keys(path: Path) -> Keys:
     """What a valid config file sets."""
-    return _keys_in(path.read_text(encoding="utf-8-sig"))
+    return keys_in(path.read_text(encoding="utf-8-sig"))
 
 
 def check(keys: Keys, folder: Path) -> Config:
@@ -121,7 +121,7 @@ def rewritten(path: Path, keys: Keys) -> str:
         if value != earlier.get(key):
             _set(*_place(document, key), value)
     with suppress(tomllib.TOMLDecodeError):
-        if _keys_in(text := document.as_string()) == keys:
+        if keys_in(text := document.as_string()) == keys:
             return text
     return render(keys)  # tomlkit can misplace a key in a file of dotted keys with no table headers
 
@@ -145,7 +145,7 @@ def replace_keeping_copy(path: Path, text: str, mode: int = 0o644) -> Path | Non
     return copy
 
 
-def _keys_in(text: str) -> Keys:
+def keys_in(text: str) -> Keys:
     return flatten(in_lower_case(tomllib.loads(text)))
 
 

@@ -90,7 +90,7 @@ def _settle_broker(interview: Interview, folder: Path, password: str | None, pro
             config = check(interview.keys | trial, folder)
             if not config.mqtt:
                 return None
-            finding = check_broker(config.mqtt, config.name)
+            finding = check_broker(config.mqtt, config)
         click.echo(finding.line(), err=True)
         if finding.level == "ok" or not prompting or not click.confirm("Enter the broker again?", True, err=True):
             return password

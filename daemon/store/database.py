@@ -1,47 +1,89 @@
 """Opening the SQLite file, its format version, and transactions."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ...drivers.errors import ConfigError, StoreError
+from ..datadir import lock_within
 
-Database = sqlite3.Connection
 DatabaseError = sqlite3.Error
 
 FILE_NAME = "pondpower.db"
 FORMAT = 1
 PAGE_BYTES = 1024  # a commit rewrites whole pages, so small ones spare the SD card
 BUSY_S = 30.0
+IF_DAMAGED = "The daemon rescues what it can by itself, or you can use `pondpower restore`"
+_UNWRITABLE = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
+
+
+class Database(sqlite3.Connection):
+    path: Path
+    busy_s = BUSY_S
+    read_only = False
+    met_damage = False  # in a block of samples, which SQLite does not notice
+
+
+class Busy(sqlite3.OperationalError):
+    sqlite_errorcode = sqlite3.SQLITE_BUSY
 
 
 def connect(path: Path, busy_s: float = BUSY_S) -> Database:
     """Open the database, making it if it is new."""
-    db = sqlite3.connect(path, timeout=busy_s, isolation_level=None, check_same_thread=False)
-    try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT:
-            raise ConfigError(f"{path} has format {version}, from a newer pondpower. Upgrade to open it")
+    db = sqlite3.connect(path, timeout=busy_s, isolation_level=None, check_same_thread=False, factory=Database)
+    db.path, db.busy_s = path, busy_s
+    with _closed_on_error(db):
+        version = _format(db)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -500; PRAGMA journal_size_limit = 4000000")
         if not version:
             _create(db)
-    except BaseException:
-        db.close()
-        raise
+    return db
+
+
+def connect_if_only_to_read(path: Path, busy_s: float = BUSY_S) -> Database:
+    """The same, but on a full or read-only disk the database can still be read."""
+    try:
+        return connect(path, busy_s)
+    except sqlite3.Error as error:
+        if _primary_code(error) not in _UNWRITABLE or not (path.exists() and path.stat().st_size):
+            raise
+    # SQLite cannot make the shared index of its log, so no other process has the database open either.
+    has_log = log_path(path).exists() and log_path(path).stat().st_size
+    db = connect_read_only(path, "vfs=unix-none" if has_log else "immutable=1")
+    with _closed_on_error(db):
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")  # which keeps that index in memory
+        _format(db)
+    return db
+
+
+def connect_read_only(path: Path, *parameters: str) -> Database:
+    uri = f"{path.absolute().as_uri()}?{'&'.join(['mode=ro', *parameters])}"
+    db = sqlite3.connect(uri, BUSY_S, isolation_level=None, check_same_thread=False, factory=Database, uri=True)
+    db.path, db.read_only = path, True
     return db
 
 
 @contextmanager
 def open_database(data_dir: Path) -> Iterator[Database]:
     """The database in `data_dir`, for one job. SQLite's errors leave as StoreError."""
+    with store_errors(data_dir), closing(connect_if_only_to_read(data_dir / FILE_NAME)) as db:
+        yield db
+
+
+@contextmanager
+def store_errors(data_dir: Path) -> Iterator[None]:
     try:
-        with closing(connect(data_dir / FILE_NAME)) as db:
-            yield db
+        yield
     except sqlite3.Error as error:
-        raise StoreError(f"{data_dir / FILE_NAME}: {error}") from error
+        raise StoreError(f"{data_dir / FILE_NAME}: {error}{f'. {IF_DAMAGED}' if is_damage(error) else ''}") from error
+
+
+def log_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
 
 
 def is_damage(error: BaseException) -> bool:
@@ -53,14 +95,35 @@ def is_full_or_busy(error: BaseException) -> bool:
 
 
 @contextmanager
+def write_lock(path: Path, wait_s: float = BUSY_S) -> Iterator[None]:
+    """Whoever changes the database holds this, so a restore can keep every other writer out.
+
+    It also covers the checkpoint that follows a commit, which SQLite's own lock does not. Before version 3.51.3, a
+    write during a checkpoint could be lost: the "WAL-reset bug".
+    """
+    with ExitStack() as stack:
+        try:
+            handle = os.open(f"{path}-lock", os.O_RDONLY | os.O_CREAT, 0o644)
+        except OSError as error:
+            raise sqlite3.OperationalError(error.strerror) from error
+        stack.callback(os.close, handle)
+        if not lock_within(handle, wait_s):
+            raise Busy("it is locked by a long import or a restore")
+        yield
+
+
+@contextmanager
 def transaction(db: Database) -> Iterator[None]:
     """All or nothing, and on disk when the outermost one ends."""
     if db.in_transaction:
         yield
         return
-    db.execute("BEGIN IMMEDIATE")
-    with db:
-        yield
+    if db.read_only:
+        raise sqlite3.OperationalError("the disk is full or read-only")
+    with write_lock(db.path, db.busy_s):
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            yield
 
 
 def read_note(db: Database, key: str) -> Any:
@@ -70,21 +133,36 @@ def read_note(db: Database, key: str) -> Any:
 
 def write_note(db: Database, key: str, value: object) -> None:
     text = json.dumps(value, separators=(",", ":"))
-    db.execute("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", (key, text))
+    with transaction(db):
+        db.execute("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", (key, text))
 
 
 def _primary_code(error: BaseException) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+    cause = error.__cause__ if isinstance(error, StoreError) else error
+    return getattr(cause, "sqlite_errorcode", 0) & 0xFF
+
+
+@contextmanager
+def _closed_on_error(db: Database) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        db.close()
+        raise
+
+
+def _format(db: Database) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT:
+        raise ConfigError(f"{db.path} has format {version}, from a newer pondpower. Upgrade to open it")
+    return version
 
 
 def _create(db: Database) -> None:
     schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-    try:
-        db.executescript(
-            f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL;"
-            f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
-        )
-    except sqlite3.OperationalError:  # the daemon and the page start together, and one of them wins
-        db.rollback()
-        if not db.execute("PRAGMA user_version").fetchone()[0]:
-            raise
+    with write_lock(db.path):
+        if not _format(db):  # the daemon and the page start together, and one of them wins
+            db.executescript(
+                f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL;"
+                f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
+            )

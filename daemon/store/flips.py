@@ -92,6 +92,11 @@ def last(db: Database) -> list[Flip]:
     return _select(db, "ORDER BY id DESC LIMIT 1")
 
 
+def latest_live(db: Database, limit: int) -> list[Flip]:
+    """Those that the daemon logged itself, since an imported file may be of another battery."""
+    return _select(db, "WHERE id >= ? ORDER BY id DESC LIMIT ?", FIRST_LIVE_ID, limit)
+
+
 def outbox(db: Database, limit: int) -> list[Flip]:
     return _select(db, "INDEXED BY outbox WHERE unsent ORDER BY id LIMIT ?", limit)
 
@@ -105,7 +110,9 @@ def mark_sent(db: Database, flip_ids: Iterable[int]) -> None:
 
 
 def highest_id(db: Database, below: int = MAX_INTEGER) -> int:
-    return int(db.execute("SELECT coalesce(max(id), 0) FROM flips WHERE id < ?", (below,)).fetchone()[0])
+    """It counts a flip that a rescue lost, if a label still names it."""
+    queries = "SELECT max(id) FROM flips WHERE id < ?", "SELECT max(flip_id) FROM labels WHERE flip_id < ?"
+    return max(int(db.execute(query, (below,)).fetchone()[0] or 0) for query in queries)
 
 
 def highest_live_id(db: Database) -> int:

@@ -52,13 +52,15 @@ def append(
     if len(note) > MAX_NOTE or not all(letter.isprintable() or letter.isspace() for letter in note):
         raise InputError(f"a note is plain text of {MAX_NOTE} characters at most")
     with transaction(db):
-        label_id = db.execute(
-            "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
-        ).lastrowid
+        # A rescue can keep the stretches of a label that was lost, and no new label may take them over.
+        label_id = max(highest_id(db), db.execute("SELECT max(label_id) FROM stretches").fetchone()[0] or 0) + 1
+        db.execute(
+            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (label_id, to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
+        )
         rows = [(label_id, to_ms(start_s), to_ms(end_s), int(state)) for start_s, end_s, state in stretches]
         db.executemany("INSERT INTO stretches SELECT ?1, ?2, ?3, ?4 WHERE ?3 > ?2", rows)
-    return get(db, label_id or 0)
+    return get(db, label_id)
 
 
 def undo(db: Database, origin: str, label_id: int | None = None) -> Label:

@@ -1,47 +1,28 @@
-"""What happens to a damaged database: it is set aside, and what can still be read is copied out."""
+"""What happens to a damaged database: a copy is set aside, and what can still be read takes its place."""
 
-import os
-import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import closing, suppress
 from pathlib import Path
 
-from .database import FILE_NAME, Database, connect, transaction
+from ...drivers.errors import StoreError
+from ..datadir import has_room, scratch_folder
+from .database import FILE_NAME, write_lock
+from .replacement import copy_files, keep, replace_database, size_on_disk
+from .salvage import copy_readable
 
 DAMAGED = "damaged"
-TABLES = ("flips", "labels", "stretches", "notes", "spans", "summaries", "blocks")  # the most precious first
 
 
-def set_aside(data_dir: Path, why: str) -> Path:
-    """Move the database and its log into a new folder of their own."""
-    folder = data_dir / f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    folder.mkdir()
-    for path in sorted(data_dir.glob(f"{FILE_NAME}*"), reverse=True):
-        path.rename(folder / path.name)
-    return folder
+def rescue(data_dir: Path) -> Path:
+    """Returns the folder that holds the damaged file. This process must not have the database open."""
+    with scratch_folder(data_dir, "rescue") as scratch, write_lock(data_dir / FILE_NAME):
+        needed = 3 * size_on_disk(data_dir)  # the copy, the rescued rows, and those again in SQLite's log
+        if not has_room(data_dir, needed):
+            raise StoreError(f"its rescue needs {needed / 1e6 + 1:.0f} MB free on a disk that can be written")
+        damaged = copy_files(data_dir, scratch / DAMAGED)
+        copy_readable(damaged, scratch / FILE_NAME)
+        kept = keep(damaged.parent, data_dir, DAMAGED)
+        replace_database(data_dir, scratch / FILE_NAME)
+    return kept
 
 
 def damaged_folders(data_dir: Path) -> list[Path]:
     return sorted(data_dir.glob(f"{DAMAGED}-*"))
-
-
-def start_afresh(data_dir: Path) -> Path:
-    """Returns where the damaged file now is."""
-    folder = set_aside(data_dir, DAMAGED)
-    damaged = sqlite3.connect(f"{(folder / FILE_NAME).absolute().as_uri()}?mode=ro", uri=True)
-    with closing(damaged), closing(connect(data_dir / FILE_NAME)) as fresh:
-        for table in TABLES:
-            marks = ", ".join("?" for _ in fresh.execute(f"PRAGMA table_info({table})"))
-            with transaction(fresh):
-                fresh.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", _readable(damaged, table))
-    return folder
-
-
-def _readable(db: Database, table: str) -> Iterator[tuple[object, ...]]:
-    """Rows from the start up to the damage, then from the end back to it."""
-    key = "width_ms {0}, start_ms {0}" if table == "summaries" else "rowid {0}"
-    for direction in ("ASC", "DESC"):
-        with suppress(sqlite3.DatabaseError):
-            yield from db.execute(f"SELECT * FROM {table} ORDER BY {key.format(direction)}")
-            return

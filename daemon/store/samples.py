@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import MILLI, State
-from . import summaries
+from ...drivers.reading import MILLI
+from ..times import RELEASED_S
+from . import spans, summaries
 from .blocks import Samples, edges, pack, unpack
 from .database import Database
 from .timeline import Timeline
@@ -34,6 +35,12 @@ def add(db: Database, samples: Samples, run: int, gap_s: float, clock_set: bool 
 
     Returns them with the sample that came before, if there was one.
     """
+    joined = add_without_spans(db, samples, run, clock_set)
+    spans.add(db, joined, run, np.diff(joined.time_ms) <= to_ms(gap_s))
+    return joined
+
+
+def add_without_spans(db: Database, samples: Samples, run: int, clock_set: bool = True) -> Samples:
     if not len(samples):
         return samples
     start_ms = int(samples.time_ms[0])
@@ -49,7 +56,6 @@ def add(db: Database, samples: Samples, run: int, gap_s: float, clock_set: bool 
     if len(before) and before.time_ms[0] // HOUR_MS != samples.time_ms[-1] // HOUR_MS:
         _merge_hour(db, run, int(before.time_ms[0]) // HOUR_MS * HOUR_MS)
     summaries.add(db, joined, skip=len(before))
-    _add_spans(db, joined, run, to_ms(gap_s))
     return joined
 
 
@@ -70,7 +76,7 @@ def blocks(db: Database, since_s: float = 0, until_s: float = math.inf) -> Itera
             (from_ms, next_ms, since_ms),
         ).fetchall()
         from_ms = next_ms
-        for block in _decode(rows):
+        for block in _decode(db, rows):
             start, end = np.searchsorted(block.samples.time_ms, [since_ms, until_ms])
             if end > start:
                 yield block._replace(samples=block.samples[start:end])
@@ -82,18 +88,26 @@ def read(db: Database, since_s: float = 0, until_s: float = math.inf) -> Samples
     return found[np.argsort(found.time_ms, kind="stable")] if (np.diff(found.time_ms) < 0).any() else found
 
 
-def extent(db: Database) -> tuple[float, float] | None:
-    """The times of the first and last samples."""
+def extent(db: Database, horizon_s: float = math.inf) -> tuple[float, float] | None:
+    """The times of the first and last samples, but for any that a wrong clock put years back or past `horizon_s`."""
+    first = "SELECT start_ms FROM blocks WHERE {} ORDER BY start_ms LIMIT 1"
     first_ms, last_ms = db.execute(
-        "SELECT (SELECT min(start_ms) FROM blocks), (SELECT end_ms FROM blocks ORDER BY start_ms DESC LIMIT 1)"
+        f"SELECT coalesce(({first.format('clock_set OR start_ms > ?1')}), ({first.format('1')})), "
+        "(SELECT min(end_ms, ?2) FROM blocks WHERE start_ms <= ?2 ORDER BY start_ms DESC LIMIT 1)",
+        (to_ms(RELEASED_S), to_ms(horizon_s)),
     ).fetchone()
-    return None if first_ms is None else (first_ms / MILLI, last_ms / MILLI)
+    return None if last_ms is None else (min(first_ms, last_ms) / MILLI, last_ms / MILLI)
+
+
+def last_live_s(db: Database) -> float | None:
+    """The time of the sample that the daemon stored last, whatever its clock said."""
+    live = db.execute("SELECT end_ms FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
+    return live[0] / MILLI if live else None
 
 
 def present_s(db: Database) -> float:
     """The time of the last sample, leaving aside any that a wrong clock once put in the future."""
-    live = db.execute("SELECT end_ms / 1000.0 FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
-    return float((live or extent(db) or (0,))[-1])
+    return last_live_s(db) or (extent(db) or (0, 0))[1]
 
 
 def count_near(db: Database, since_s: float, until_s: float) -> int:
@@ -135,28 +149,17 @@ def _merge_hour(db: Database, run: int, hour_ms: int) -> None:
         _insert(db, Samples.join(part.samples for part in parts), run, parts[0].clock_set)
 
 
-def _add_spans(db: Database, samples: Samples, run: int, gap_ms: int) -> None:
-    """A sample's state lasts until the next sample, unless that comes after a gap."""
-    if len(samples) < 2:
-        return
-    states = np.where(np.diff(samples.time_ms) <= gap_ms, samples.detected[:-1], State.UNKNOWN)
-    for start, end in pairwise(edges(states)):
-        row = (int(samples.time_ms[end]), int(samples.time_ms[start]), run, int(states[start]))
-        extend = "UPDATE spans SET end_ms = ? WHERE end_ms = ? AND run = ? AND state = ?"
-        if states[start] != State.UNKNOWN and (start or not db.execute(extend, row).rowcount):
-            db.execute("INSERT INTO spans (end_ms, start_ms, run, state) VALUES (?, ?, ?, ?)", row)
-
-
 def load(db: Database, ids: list[tuple[int, ...]]) -> Iterator[Block]:
     for block_id, *_ in ids:
         yield from _decode(
-            db.execute("SELECT id, run, clock_set, data FROM blocks WHERE id = ? AND count", (block_id,)).fetchall()
+            db, db.execute("SELECT id, run, clock_set, data FROM blocks WHERE id = ? AND count", (block_id,)).fetchall()
         )
 
 
-def _decode(rows: list[tuple[int, int, int, bytes]]) -> Iterator[Block]:
+def _decode(db: Database, rows: list[tuple[int, int, int, bytes]]) -> Iterator[Block]:
     for block_id, run, clock_set, data in rows:
         try:
             yield Block(block_id, run, bool(clock_set), unpack(data))
-        except zlib.error:
+        except (zlib.error, TypeError):
+            db.met_damage = True
             log.warning("Block %d of the stored samples is damaged, and was left out", block_id)

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import labels, samples, summaries
-from .database import FILE_NAME, Database, open_database, transaction
+from .blocks import pack
+from .database import Database, open_database, transaction
 from .timeline import Stretch
 from .units import to_ms
 
@@ -19,6 +20,7 @@ DAY_S = summaries.WIDTHS_S[-1]
 def open_scratch(folder: Path) -> Iterator[Database]:
     with open_database(folder) as scratch:
         scratch.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        scratch.execute("CREATE TABLE revised (id INTEGER PRIMARY KEY, data BLOB NOT NULL)")
         yield scratch
 
 
@@ -33,9 +35,17 @@ def add_stretches(scratch: Database, stretches: Iterable[Stretch]) -> None:
     scratch.executemany("INSERT INTO stretches VALUES (0, ?, ?, ?)", rows)
 
 
-def merge(db: Database, scratch: Database, folder: Path, note: str | None) -> int | None:
-    """Copy all that is staged. With a `note`, the stretches become one label, whose id is returned."""
-    db.execute("ATTACH ? AS scratch", (str(folder / FILE_NAME),))
+def revise(scratch: Database, block: samples.Block) -> None:
+    """New answers for a block that an earlier import stored."""
+    scratch.execute("INSERT INTO revised VALUES (?, ?)", (block.id, pack(block.samples)))
+
+
+def merge(db: Database, scratch: Database, note: str | None, revised_s: tuple[float, float] | None) -> int | None:
+    """Copy all that is staged. With a `note`, the stretches become one label, whose id is returned.
+
+    Within `revised_s`, the staged spans and flips replace those of earlier imports.
+    """
+    db.execute("ATTACH ? AS scratch", (str(scratch.path),))
     with transaction(db):
         # On a day that has samples already, the summaries are added to; the rest are copied.
         shared_days = db.execute(
@@ -46,7 +56,12 @@ def merge(db: Database, scratch: Database, folder: Path, note: str | None) -> in
         for (day_s,) in shared_days:
             summaries.add(db, samples.read(scratch, day_s, day_s + DAY_S))
         db.execute("INSERT OR IGNORE INTO main.summaries SELECT * FROM scratch.summaries")
-        db.execute("INSERT INTO main.flips SELECT * FROM scratch.flips")
+        if revised_s:
+            _make_way(db, *map(to_ms, revised_s))
+        db.execute(
+            "INSERT INTO main.flips SELECT * FROM scratch.flips AS new WHERE NOT EXISTS "
+            "(SELECT 1 FROM main.flips WHERE time_ms = new.time_ms AND state = new.state)"
+        )
         for table in ("blocks", "spans"):
             columns = ", ".join(name for _, name, *_ in db.execute(f"PRAGMA table_info({table})") if name != "id")
             db.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM scratch.{table} ORDER BY id")
@@ -55,3 +70,22 @@ def merge(db: Database, scratch: Database, folder: Path, note: str | None) -> in
         label = labels.append(db, "import", "stretch", [], note=note)
         db.execute("INSERT INTO main.stretches SELECT ?, start_ms, end_ms, state FROM scratch.stretches", (label.id,))
     return label.id
+
+
+def _make_way(db: Database, start_ms: int, end_ms: int) -> None:
+    """A flip stays if it was found again, or if the owner has answered it."""
+    db.execute(
+        "UPDATE main.blocks SET data = (SELECT data FROM scratch.revised WHERE id = blocks.id) "
+        "WHERE id IN (SELECT id FROM scratch.revised) AND NOT thinned"
+    )
+    db.execute("DELETE FROM main.spans WHERE run < 0 AND start_ms >= ? AND end_ms <= ?", (start_ms, end_ms))
+    db.execute(
+        "UPDATE main.spans SET start_ms = ?2 WHERE run < 0 AND start_ms BETWEEN ?1 AND ?2 AND end_ms > ?2",
+        (start_ms, end_ms),
+    )
+    db.execute(
+        "DELETE FROM main.flips WHERE run < 0 AND time_ms > ? AND time_ms <= ? "
+        "AND (time_ms, state) NOT IN (SELECT time_ms, state FROM scratch.flips) "
+        "AND id NOT IN (SELECT flip_id FROM main.labels WHERE flip_id IS NOT NULL)",
+        (start_ms, end_ms),
+    )

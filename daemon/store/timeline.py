@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats, States
 from .database import Database
-from .units import to_ms
+from .units import MAX_INTEGER, to_ms
 
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
@@ -78,6 +78,10 @@ class Timeline:
 def labelled(db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False) -> Timeline:
     """What the labels say. The owner's outrank automatic ones, and newer ones outrank older."""
     return Timeline.of(db.execute(_LABELLED, (to_ms(since_s), to_ms(until_s), owner_only)).fetchall())
+
+
+def detected(db: Database) -> Timeline:
+    return Timeline.of(db.execute(_DETECTED, (-MAX_INTEGER, MAX_INTEGER)).fetchall())
 
 
 def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Timeline:

@@ -1,10 +1,13 @@
 """The routes for programs: the logs, the status and Prometheus."""
 
+from collections.abc import Generator, Iterator
 from itertools import chain
+from threading import BoundedSemaphore
 
 import msgspec
-from flask import Blueprint, Response, jsonify, request
+from flask import Blueprint, Response, current_app, jsonify, request
 from prometheus_client import generate_latest
+from werkzeug.exceptions import ServiceUnavailable
 
 from ...drivers.errors import InputError
 from ...drivers.files.writer import Format
@@ -17,6 +20,7 @@ from .metrics import StatusCollector
 
 routes = Blueprint("api", __name__)
 
+MAX_DOWNLOADS = 8  # each holds one of the server's threads
 TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 
@@ -26,10 +30,23 @@ def log(what: exports.Log, format: Format) -> Response:
         raise InputError(f"unknown parameter {min(unknown)[:40]!r}. Use `since` and `until`")
     now_s = daemon_time_s(config().data_dir)
     since_s, until_s = parse_range(request.args.get("since"), request.args.get("until"), now_s)
-    pieces = exports.export(config().data_dir, what, since_s, until_s, format)
+    pieces = _in_a_slot(
+        current_app.config["DOWNLOAD_SLOTS"], exports.export(config().data_dir, what, since_s, until_s, format)
+    )
     first = [next(pieces), next(pieces, b"")]  # a store that cannot be read fails here, while the status can say so
     disposition = f'attachment; filename="{config().name}-{what}.{format}"'
-    return Response(chain(first, pieces), mimetype=TYPES[format], headers={"Content-Disposition": disposition})
+    response = Response(chain(first, pieces), mimetype=TYPES[format], headers={"Content-Disposition": disposition})
+    response.call_on_close(pieces.close)
+    return response
+
+
+def _in_a_slot(slots: BoundedSemaphore, pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
+    if not slots.acquire(blocking=False):
+        raise ServiceUnavailable(f"{MAX_DOWNLOADS} downloads are running. Try again in a minute", retry_after=60)
+    try:
+        yield from pieces
+    finally:
+        slots.release()
 
 
 @routes.get("/api/status")

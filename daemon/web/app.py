@@ -1,6 +1,7 @@
 """Puts the routes together, and turns errors into answers."""
 
 from pathlib import Path
+from threading import BoundedSemaphore
 
 from flask import Flask, Response, render_template
 from flask.typing import ResponseReturnValue
@@ -17,6 +18,7 @@ MAX_BODY_BYTES = 16 * 1024
 def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
+    app.config["DOWNLOAD_SLOTS"] = BoundedSemaphore(api.MAX_DOWNLOADS)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(drawing=drawing, pond=config.name)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
@@ -31,8 +33,7 @@ def _explain(error: PondpowerError) -> ResponseReturnValue:
     if isinstance(error, InputError):
         return _answer(400, "That did not work", str(error))
     if isinstance(error, StoreError):
-        advice = "If it is damaged, restart the daemon, which saves what it can, or use `pondpower restore`"
-        return _answer(503, "The database cannot be used", f"{error}. {advice}")
+        return _answer(503, "The database cannot be used", str(error))
     return _answer(503, "Something needs fixing", str(error))
 
 

@@ -8,6 +8,7 @@ from flask import current_app, request
 
 from ...drivers.errors import InputError
 from ..access import open_store
+from ..clock import horizon_s
 from ..config import Config
 from ..control import ask_daemon
 from ..store import samples
@@ -30,7 +31,7 @@ def latest_s(db: Database) -> float:
     """Where charts end: now on the daemon's clock, which a simulation sets, or else at the last sample."""
     if (live := ask_daemon(config().data_dir)) and live.now:
         return live.now
-    stored = samples.extent(db)
+    stored = samples.extent(db, horizon_s(config(), db))
     return just_after(stored[1]) if stored else time.time()
 
 

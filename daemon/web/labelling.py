@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ..clock import daemon_time_s
+from ..clock import daemon_time_s, horizon_s
 from ..labelling import answers, questions
 from ..store import labels, samples
 from ..store.database import Database
@@ -78,7 +78,7 @@ def receipt() -> Label | None:
 
 def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
     with store(max_lag_s=0) as db:
-        _, last_s = samples.extent(db) or (0, 0)
+        _, last_s = samples.extent(db, horizon_s(config(), db)) or (0, 0)
         label = make(db, max(daemon_time_s(config().data_dir), last_s))  # a stopped simulation can be ahead of us
     path, _, query = request.form.get("back", "").partition("?")
     if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):  # never to another site

@@ -2,18 +2,22 @@
 
 import logging
 import signal
+import socket
+import sys
 from pathlib import Path
 
 from waitress.server import create_server
 
 from ...drivers.errors import ConfigError, PondpowerError
 from ..config import Config
+from .api import MAX_DOWNLOADS
 from .app import MAX_BODY_BYTES, create_app
 from .token import read_token
 
 log = logging.getLogger(__name__)
 
-THREADS = 6  # each download holds one
+THREADS = MAX_DOWNLOADS + 4
+STALLED_S = 120  # a download that has not moved for this long is dropped
 BUFFER_BYTES = 512 * 1024  # a slow download waits here, well before waitress would spool it to the SD card
 
 
@@ -36,6 +40,9 @@ def serve(config: Config, config_path: Path) -> None:
         raise ConfigError(f"`web.listen`: {config.web.listen} is not an address of this machine") from error
     except OSError as error:
         raise PondpowerError(f"cannot listen on {config.web.listen}: {error.strerror}. See `web.listen`") from error
+    if sys.platform == "linux":
+        stalled = (socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALLED_S * 1000)
+        server.adj.socket_options = [*server.adj.socket_options, stalled]
     log.info("Serving %s. `pondpower login` prints the way in", config.web.page_url())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     server.run()

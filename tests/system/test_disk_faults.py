@@ -1,6 +1,8 @@
 """Power cuts, and disks that are full or read-only, on a real ext4 file system."""
 
+import json
 import os
+import signal
 import subprocess
 import time
 
@@ -8,6 +10,9 @@ import pytest
 from brokers import wait_for
 from daemons import FLIP, LEVELS, SOURCE, STATUS, flips_heard, order
 from power_cuts import cut_repeatedly, mounted, new_image
+from power_cuts_in_restores import cut_restores
+
+from pondpower.daemon.store.database import connect
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
 
@@ -22,10 +27,25 @@ def test_power_cuts_lose_no_flip_or_label(tmp_path):
     found = cut_repeatedly(tmp_path, 9)
     assert found["flips"] >= 5
     assert [found[key] for key in ("labels lost", "flips lost", "false flips", "damaged files")] == [0, 0, 0, 0]
+    assert found["backups lost"] == 0
 
 
 def test_the_same_cut_does_lose_what_was_not_synced(tmp_path):
     assert cut_repeatedly(tmp_path, 1, sync="NORMAL")["labels lost"]
+
+
+def test_power_cuts_leave_a_restore_whole_or_undone(tmp_path):
+    assert cut_restores(tmp_path, 5)["mixed or damaged stores"] == 0
+
+
+def fill_up(card):
+    for size in ("1M", "4K"):
+        subprocess.run(["dd", "if=/dev/zero", f"of={card}/filler{size}", f"bs={size}"], capture_output=True)
+        os.sync()
+
+
+def make_read_only(card):
+    subprocess.run(["mount", "-o", "remount,ro", card], check=True)
 
 
 def goes_on_and_resumes(daemon, subscriber, mend):
@@ -49,16 +69,59 @@ def test_a_full_disk(card, make_daemon, broker, subscriber):
     daemon = make_daemon(broker.port, data_dir=card / "data").start()
     daemon.feed("grid")
     daemon.rows("samples")
-    for size in ("1M", "4K"):
-        subprocess.run(["dd", "if=/dev/zero", f"of={card}/filler{size}", f"bs={size}"], capture_output=True)
-        os.sync()
+    fill_up(card)
     goes_on_and_resumes(daemon, subscriber, (card / "filler1M").unlink)
 
 
 def test_a_disk_that_is_read_only_from_the_start(card, make_daemon, broker, subscriber):
     daemon = make_daemon(broker.port, data_dir=card / "data").start()
     daemon.stop()
-    subprocess.run(["mount", "-o", "remount,ro", card], check=True)
+    make_read_only(card)
     subscriber.messages.clear()
     daemon.start(wait=False)
     goes_on_and_resumes(daemon, subscriber, lambda: subprocess.run(["mount", "-o", "remount,rw", card], check=True))
+
+
+def killed_with_a_draft(daemon):
+    """Leaves a flip to the battery in the database, and later samples in a draft. Returns how many were taken."""
+    (daemon.folder / "sitecustomize.py").write_text("from pondpower.daemon.loop import sampling; sampling.SAVE_S = 0")
+    daemon.start(PYTHONPATH=str(daemon.folder)).feed("grid")
+    daemon.feed("battery", 30)
+    time.sleep(1)
+    taken = daemon.status().samples
+    daemon.stop(signal.SIGKILL)
+    return taken
+
+
+@pytest.mark.parametrize("fail", [fill_up, make_read_only])
+@pytest.mark.parametrize("log", ["kept", "kept without its index", "checkpointed"])
+def test_everything_comes_off_a_failing_card(card, make_daemon, pondpower, tmp_path, fail, log):
+    daemon = make_daemon(data_dir=card / "data")
+    taken = killed_with_a_draft(daemon)
+    if log == "checkpointed":
+        connect(card / "data/pondpower.db").close()
+    elif log != "kept":
+        (card / "data/pondpower.db-shm").unlink()
+    fail(card)
+    assert (len(daemon.rows("flips")), len(daemon.rows("samples"))) == (1, taken)
+    assert json.loads(daemon.command("report", "--json"))["total"]["grid_hours"] > 0
+    daemon.command("backup", tmp_path / "saved.zip")
+    daemon.config.write_text(daemon.config.read_text().replace(str(card), str(tmp_path)))
+    daemon.command("restore", tmp_path / "saved.zip")
+    assert (len(daemon.rows("flips")), len(daemon.rows("samples"))) == (1, taken)
+
+
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_a_start_on_a_full_disk_keeps_the_draft_and_sees_the_switch(
+    card, make_daemon, broker, subscriber, checkpointed
+):
+    daemon = make_daemon(broker.port, data_dir=card / "data")
+    taken = killed_with_a_draft(daemon)
+    if checkpointed:
+        connect(card / "data/pondpower.db").close()
+    fill_up(card)
+    daemon.start().feed("grid")
+    wait_for(lambda: [flip["state"] for flip in flips_heard(subscriber)] == ["battery", "grid"])
+    (card / "filler1M").unlink()
+    assert len(daemon.rows("samples")) == taken + daemon.status().samples
+    assert [row["cause"] for row in daemon.rows("flips")] == ["switch", "gap"]

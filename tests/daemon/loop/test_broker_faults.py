@@ -1,9 +1,13 @@
 import signal
 import subprocess
+import time
 
 import pytest
 from brokers import MOSQUITTO, Broker, Subscriber, wait_for
-from daemons import AVAILABILITY, SOURCE, flips_heard
+from daemons import AVAILABILITY, READING, SOURCE, flips_heard
+
+from pondpower.daemon.config import parse_config
+from pondpower.daemon.mqtt.link import client_id
 
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
 
@@ -118,3 +122,62 @@ def test_everything_retained_is_sent_again_to_a_restarted_broker(make_daemon, br
     broker.start()
     wait_for(lambda: subscriber.last(AVAILABILITY) == "online" and subscriber.last(SOURCE))
     assert subscriber.last("homeassistant/device/pondpower_pond/config")
+
+
+@pytest.mark.parametrize("reconnects", [False, True])
+def test_states_that_passed_while_the_broker_was_frozen_are_not_replayed(make_daemon, broker, subscriber, reconnects):
+    daemon = make_daemon(broker.port, sensor='kind = "lines"\nmeasures = "net"\nport = "tty"\nsilent_after_s = 600')
+    daemon.start().feed("grid")
+    wait_for(lambda: subscriber.last(READING))
+    broker.process.send_signal(signal.SIGSTOP)
+    daemon.feed("battery")  # nobody can know yet that this one will be late
+    time.sleep(1.2)
+    daemon.feed("grid")
+    daemon.switch(6)
+    subscriber.messages.clear()
+    if reconnects:
+        broker.stop()
+        broker.start()
+    else:
+        broker.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: len(flips_heard(subscriber)) == 8 and subscriber.last(SOURCE) == "grid")
+    late = 0 if reconnects else 1
+    assert subscriber.texts(SOURCE).count("battery") == late
+    assert [reading["source"] for reading in subscriber.objects(READING)].count("battery") <= 2 * late
+
+
+def test_the_client_id_is_that_of_the_install(tmp_path):
+    def of(**keys):
+        return client_id(parse_config({"sensor": {"kind": "simulated", "measures": "net"}, **keys}, tmp_path))
+
+    assert of() == of(pump={"watts": 1}) and len({of(), of(name="koi"), of(data_dir="other")}) == 3
+    assert len(of()) <= 23  # all that a broker must take
+
+
+def test_a_late_will_is_answered(make_daemon, broker, subscriber):
+    make_daemon(broker.port).start()
+    wait_for(lambda: subscriber.last(AVAILABILITY) == "online")
+    subscriber.publish(AVAILABILITY, "offline", retain=True)
+    wait_for(lambda: subscriber.texts(AVAILABILITY) == ["online", "offline", "online"])
+
+
+@needs_mosquitto
+def test_a_small_packet_limit_is_named_and_the_rest_goes_on(make_daemon, tmp_path):
+    broker = Broker(tmp_path, "allow_anonymous true\nmax_packet_size 4096").start()
+    subscriber = Subscriber(broker.port)
+    try:
+        daemon = make_daemon(broker.port).start()
+        wait_for(lambda: "max_packet_size" in daemon.status().broker)
+        daemon.feed("grid")
+        daemon.switch(1)
+        wait_for(lambda: flips_heard(subscriber) and subscriber.last(AVAILABILITY) == "online")
+        broker.stop()
+        broker.settings = "allow_anonymous true"
+        broker.start()
+        wait_for(lambda: daemon.status().broker == "connected")
+        late = Subscriber(broker.port)
+        wait_for(lambda: late.last("homeassistant/device/pondpower_pond/config"))
+        late.close()
+    finally:
+        subscriber.close()
+        broker.stop()

@@ -1,9 +1,12 @@
 """The daemon's wall clock is stepped from outside, with libfaketime."""
 
+import json
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
+from pages import Visitor
 
 from pondpower.daemon import clock
 from pondpower.daemon.loop import wallclock
@@ -74,3 +77,33 @@ def test_timesyncd_says_when_the_clock_is_set(monkeypatch, tmp_path):
     assert not wall.is_set and not wall.changed()
     (tmp_path / "synchronized").touch()
     assert wall.changed() and wall.follow().clock_set
+
+
+@needs_faketime
+@pytest.mark.parametrize("wrong", ["+400d", "-50y"])
+def test_a_run_with_a_wrong_clock_stretches_no_report_and_moves_no_label(make_daemon, wrong):
+    daemon = start(make_daemon(), wrong)
+    daemon.feed("battery")
+    daemon.stop()
+    daemon.start().feed("grid")
+    assert json.loads(daemon.command("report", "--json"))["total"]["unknown_hours"] < 0.1
+    Visitor(daemon.config).post("/labels/now", state="grid")
+    assert float(daemon.rows("labels")[0]["unix_end"]) == pytest.approx(time.time(), abs=60)
+    assert since_s(daemon) == pytest.approx(time.time(), abs=60)
+
+
+def since_s(daemon):
+    return datetime.fromisoformat(daemon.status().since).timestamp()
+
+
+@needs_faketime
+@pytest.mark.parametrize(("off", "at_boot", "ago_s"), [("-3d", "+0", 0), ("-3d", "-3d", 0), ("-300", "+0", 300)])
+def test_since_goes_back_past_a_reboot_but_not_past_days_switched_off(make_daemon, off, at_boot, ago_s):
+    """With no battery for its clock, a Pi boots at the time when it was shut down."""
+    began, daemon = time.time(), start(make_daemon(), off)
+    daemon.feed("grid")
+    daemon.stop()
+    start(daemon, at_boot).feed("grid")
+    set_clock(daemon, "+0")
+    daemon.feed("grid")
+    assert began - 1 < since_s(daemon) + ago_s < time.time()

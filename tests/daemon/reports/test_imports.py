@@ -45,7 +45,7 @@ def at(row):
 
 def test_history_flips_report_and_labels_cover_the_file(load, data_dir):
     assert load() == Imported(added=3000, labelled=3000, flips=4, label_id=1)
-    assert [path.name for path in data_dir.iterdir()] == [FILE_NAME]
+    assert not list(data_dir.glob("*/*"))
     with open_store(data_dir) as db:
         assert [flip.state for flip in flips.between(db)] == [1, 0, 1, 0]
         assert flips.count_unsent(db) == 0
@@ -133,7 +133,7 @@ def test_one_import_at_a_time_and_a_crash_leaves_nothing_behind(load, data_dir):
     (folder / "files" / FILE_NAME).write_text("half written")
     with sole_use(folder, ""), pytest.raises(PondpowerError, match="another import is running"):
         load()
-    assert load().added == 3000 and not folder.exists()
+    assert load().added == 3000 and not list(folder.iterdir())
 
 
 def test_a_running_daemon_loses_nothing_and_is_flushed_for_an_export(pondpower, data_dir, tmp_path):

@@ -2,6 +2,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from serial_devices import Pty
 from pondpower.daemon import clock
 from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
-from pondpower.daemon.config import load_config
+from pondpower.daemon.config import load_config, parse_config
 from pondpower.daemon.control import ask_daemon
 from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.mqtt import probe
@@ -21,7 +22,6 @@ from pondpower.daemon.setup import checks, wiring
 from pondpower.daemon.setup.calibration import Correction, pump_step_amps
 from pondpower.daemon.store import labels, samples
 from pondpower.daemon.store.timeline import labelled
-from pondpower.drivers.broker import BrokerSettings
 from pondpower.drivers.errors import PondpowerError
 from pondpower.drivers.reading import Reading, State
 
@@ -34,6 +34,11 @@ def write_config(folder, rest, measures="net"):
     path = folder / "config.toml"
     path.write_text(f'data_dir = "data"\n[sensor]\nmeasures = "{measures}"\n{rest}')
     return path
+
+
+def check_broker(name="pond", **mqtt):
+    config = parse_config({"name": name, "sensor": {"kind": "simulated", "measures": "net"}, "mqtt": mqtt}, Path())
+    return checks.check_broker(config.mqtt, config)
 
 
 def test_a_healthy_installation_passes(pondpower, tmp_path, broker):
@@ -82,10 +87,23 @@ def test_an_acl_that_drops_messages_is_found(monkeypatch, tmp_path):
     (tmp_path / "acl").write_text("topic readwrite pondpower/koi/#\n")
     broker = Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/acl").start()
     try:
-        assert checks.check_broker(BrokerSettings(port=broker.port), "koi").level == "ok"
-        assert "`tls`" in checks.check_broker(BrokerSettings(port=broker.port, tls=True), "koi").text
+        assert check_broker(port=broker.port, name="koi").level == "ok"
+        assert "`tls`" in check_broker(port=broker.port, tls=True, name="koi").text
         monkeypatch.setattr(checks, "ECHO_WAIT_S", 0.2)
-        assert "ACL" in checks.check_broker(BrokerSettings(port=broker.port), "pond").text
+        assert "ACL" in check_broker(port=broker.port).text
+    finally:
+        broker.stop()
+
+
+@pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+def test_a_limit_below_the_discovery_message_is_found(monkeypatch, tmp_path, limit):
+    monkeypatch.setattr(checks, "ECHO_WAIT_S", 2)
+    broker = Broker(tmp_path, f"allow_anonymous true\n{limit} 4096").start()
+    try:
+        level, _, text = check_broker(port=broker.port)
+        assert level == "FAIL" and limit in text
+        assert check_broker(port=broker.port, discovery=False).level == "ok"
     finally:
         broker.stop()
 
@@ -93,7 +111,7 @@ def test_an_acl_that_drops_messages_is_found(monkeypatch, tmp_path):
 def test_a_port_that_is_no_broker_is_found(monkeypatch):
     monkeypatch.setattr(probe, "WAIT_S", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        assert "not answer as a broker" in checks.check_broker(BrokerSettings(port=mute.getsockname()[1]), "pond").text
+        assert "not answer as a broker" in check_broker(port=mute.getsockname()[1]).text
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import sqlite3
 from contextlib import closing
 
 import numpy as np
@@ -18,7 +17,6 @@ from pondpower.daemon.store import (
     drafts,
     flips,
     labels,
-    recovery,
     samples,
     summaries,
     thinning,
@@ -26,8 +24,8 @@ from pondpower.daemon.store import (
 )
 from pondpower.daemon.store.blocks import Samples, pack, unpack
 from pondpower.daemon.store.checkpoint import Checkpoint, SampleBatch
-from pondpower.daemon.store.database import FILE_NAME, connect, is_damage, transaction
-from pondpower.drivers.errors import ConfigError, StoreError
+from pondpower.daemon.store.database import FILE_NAME, connect, transaction
+from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.reading import State
 from pondpower.drivers.sensor import SensorSettings
 
@@ -52,11 +50,13 @@ def test_packing_loses_nothing(drawn):
 
 
 @given(st.lists(rows, min_size=2, max_size=60), st.integers(1, 9), st.integers(0, 59), st.integers(0, 59))
-def test_the_store_is_the_same_however_samples_arrive(drawn, size, first, last):
+def test_the_store_is_the_same_however_samples_arrive(tmp_path_factory, drawn, size, first, last):
     made, gap_s = as_samples(drawn), 1000
-    with closing(connect(":memory:")) as db:
+    with closing(connect(tmp_path_factory.mktemp("store") / FILE_NAME)) as db:
+        db.execute("PRAGMA synchronous = OFF")
         for start in range(0, len(made), size):
-            samples.add(db, made[start : start + size], 1, gap_s)
+            with transaction(db):
+                samples.add(db, made[start : start + size], 1, gap_s)
         assert np.array_equal(samples.read(db).table, made.table)
         first, last = sorted((first % len(made), last % len(made)))
         assert np.array_equal(samples.read(db, made.times[first], made.times[last]).table, made[first:last].table)
@@ -124,7 +124,7 @@ def test_seasonal_watts_set_the_savings_and_the_break_even_date(db):
 def test_new_watts_start_the_pump_counters_again(db):
     fill(db, 24, battery=[(6, 18)])
     small, large = (Config(sensor=SensorSettings(kind="", measures="net"), pump=Pump(watts=w)) for w in (200, 400))
-    assert energy(db, small, at(0), True).pump_battery_kwh == pytest.approx(2.4)
+    assert energy(db, small, at(0), True).pump_battery_kwh == 0
     before, after = energy(db, small, at(24), True), energy(db, large, at(24), True)
     assert (before.pump_battery_kwh, after.pump_battery_kwh) == (pytest.approx(2.4), 0)
     assert before.pump_since != after.pump_since
@@ -156,23 +156,6 @@ def test_a_correction_moves_only_its_own_runs(db):
     assert [flip.time_s for flip in flips.between(db)] == [at(963), at(964)]
     counts = db.execute("SELECT count FROM summaries WHERE width_ms = 86400000 ORDER BY start_ms").fetchall()
     assert counts == [(len(earlier),), (len(later),)]
-
-
-def test_a_damaged_file_is_set_aside_and_its_flips_and_labels_are_rescued(tmp_path):
-    with open_store(tmp_path) as db:
-        fill(db, 48, battery=[(6, 18)])
-        labels.append(db, "cli", "stretch", [(at(1), at(2), 0)])
-        page = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'blocks'").fetchone()[0]
-    with (tmp_path / FILE_NAME).open("r+b") as file:
-        file.seek((page - 1) * 1024)
-        file.write(b"\xff" * 1024)
-    damaged = (tmp_path / FILE_NAME).read_bytes()
-    with pytest.raises(StoreError) as caught, open_store(tmp_path) as db:
-        samples.read(db)
-    assert is_damage(caught.value.__cause__) and not is_damage(sqlite3.OperationalError())
-    assert (recovery.start_afresh(tmp_path) / FILE_NAME).read_bytes() == damaged
-    with open_store(tmp_path) as db:
-        assert len(flips.between(db)) == 2 and timeline.labelled(db).stretches() == [(at(1), at(2), 0)]
 
 
 def test_a_damaged_block_costs_only_its_own_samples(db):

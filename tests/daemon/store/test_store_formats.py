@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 from project import FIXTURES
 
-from pondpower.daemon import backup
 from pondpower.daemon.access import open_store
+from pondpower.daemon.backup.archive import open_backup
+from pondpower.daemon.backup.restore import restore_data
 from pondpower.daemon.learning import registry
 from pondpower.daemon.store import flips, labels, samples, timeline
 
@@ -39,6 +40,6 @@ def test_a_format_1_folder_left_by_a_power_cut(tmp_path):
 
 
 def test_a_format_1_backup(tmp_path):
-    with (FIXTURES / "backup-1.zip").open("rb") as file:
-        backup.restore_backup(tmp_path, file)
+    with (FIXTURES / "backup-1.zip").open("rb") as file, open_backup(file) as backup:
+        restore_data(tmp_path, backup)
     check_format_1(tmp_path, 450)

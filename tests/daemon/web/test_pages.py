@@ -17,7 +17,7 @@ from pondpower.daemon.learning import registry
 from pondpower.daemon.reports import exports
 from pondpower.daemon.store import labels, samples, timeline
 from pondpower.daemon.times import iso
-from pondpower.daemon.web import wording
+from pondpower.daemon.web import api, wording
 from pondpower.drivers.reading import State
 from pondpower.models.modelfile import shipped_model
 
@@ -245,3 +245,10 @@ def test_watching_writes_nothing_but_labelling_stores_the_latest_samples(make_da
         assert flushes <= 1  # the daemon's own timer may come round
         assert "Saved: " in owner.post("/labels/now", state="grid")
         assert sum(samples.count_by_hour(db).values()) == daemon.status().samples
+
+
+def test_stalled_downloads_leave_the_page_up_and_give_their_places_back(owner):
+    stalled = [owner.client.get("/api/samples.csv") for _ in range(api.MAX_DOWNLOADS)]
+    assert "Try again" in owner.get("/api/flips.csv", 503) and owner.get("/metrics")
+    stalled.pop().close()
+    assert owner.get("/api/flips.csv") and owner.get("/api/flips.csv")

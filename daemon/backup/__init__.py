@@ -1,0 +1,1 @@
+"""Saving all that is stored to one file, and putting it back."""
