@@ -16,9 +16,10 @@ class Measured(NamedTuple):
 
 
 class Dropped(NamedTuple):
-    """A frame that could not be used."""
+    """Frames that could not be used."""
 
     reason: str
+    frames: int = 1
 
 
 # Only a sensor with its own clock gives a Reading.
@@ -48,6 +49,7 @@ class SensorSettings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=Tr
     silent_after_s: Annotated[float, Meta(ge=1)] | None = None  # by default, several of its usual intervals
 
     own_clock: ClassVar[bool] = False  # True where times come from a recording or a simulation
+    can_stall: ClassVar[bool] = False  # True where the link may go silent with no error, until it is opened again
 
     def __post_init__(self) -> None:
         for key in ("voltage_gain", "current_gain"):

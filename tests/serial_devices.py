@@ -31,6 +31,11 @@ class Pty:
     def attributes(self):
         return termios.tcgetattr(self._slave)
 
+    def set_speed(self, speed):
+        attributes = self.attributes()
+        attributes[4] = attributes[5] = speed
+        termios.tcsetattr(self._slave, termios.TCSANOW, attributes)
+
     def unplug(self):
         if self._plugged:
             self._plugged = False

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
-from ...drivers.reading import Measures, Reading
+from ...drivers.reading import Measures, Reading, signed_amps
 from ...drivers.sensor import SensorSettings
 
 METER_ACCURACY = 0.005  # a smaller difference is as likely the multimeter's
@@ -25,9 +25,10 @@ class Correction(NamedTuple):
     zero_amps: float = 0.0
     reverse: bool = False
 
-    def applied(self, reading: Reading) -> Reading:
+    def applied(self, reading: Reading, measures: Measures = "net") -> Reading:
+        """A reading from a sampler with `keep_sign`, as the daemon will give it once this correction is saved."""
         current = (reading.current - self.zero_amps) * (-1 if self.reverse else 1)
-        return Reading(reading.time_s, reading.voltage * self.voltage_factor, current)
+        return Reading(reading.time_s, reading.voltage * self.voltage_factor, signed_amps(current, measures))
 
     def changes(self, old: SensorSettings) -> dict[str, float | bool]:
         """The sensor keys that need a new value."""

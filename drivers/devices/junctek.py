@@ -61,9 +61,7 @@ class Monitor:
         self._port, self._address = port, address
 
     def read(self) -> Sequence[Frame]:
-        with self._port.reporting_failures():
-            self._port.serial.reset_input_buffer()  # a late answer to the last question is not fresh
-            self._port.serial.write(b":R50=%d,2,1,\r\n" % self._address)
+        self._port.ask(b":R50=%d,2,1,\r\n" % self._address)
         if not (frames := self._port.listen(ReplyParser(self._address))):
             raise SensorError(
                 f"{self._port.path}: no answer from address {self._address}. Check `address`, and A and B"

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol, TypeVar
 
 import serial
 
@@ -30,6 +30,8 @@ CAUSES = {
     errno.EBUSY: "in use by another program",
 }
 
+Parsed_co = TypeVar("Parsed_co", covariant=True)
+
 # The stable name that each configured port had when it was last open.
 _last_seen_as: dict[Path, Path] = {}
 
@@ -37,9 +39,11 @@ _last_seen_as: dict[Path, Path] = {}
 class SerialSettings(SensorSettings, kw_only=True, frozen=True):
     port: Path
 
+    can_stall: ClassVar[bool] = True  # a USB adapter does
 
-class Parser(Protocol):
-    def feed(self, data: bytes) -> Sequence[Frame]:
+
+class Parser(Protocol[Parsed_co]):
+    def feed(self, data: bytes) -> Sequence[Parsed_co]:
         """Return the frames that these bytes complete, however the stream is cut up."""
 
 
@@ -67,7 +71,12 @@ class Port:
         with self.reporting_failures():
             return self.serial.read(min(self.serial.in_waiting, MAX_READ_BYTES) or 1)
 
-    def listen(self, parser: Parser) -> Sequence[Frame]:
+    def ask(self, request: bytes) -> None:
+        with self.reporting_failures():
+            self.serial.reset_input_buffer()  # a late answer to the last question is not fresh
+            self.serial.write(request)
+
+    def listen(self, parser: Parser[Parsed_co]) -> Sequence[Parsed_co]:
         """Return as soon as the parser has something."""
         deadline_s = time.monotonic() + LISTEN_S
         while True:
@@ -93,7 +102,7 @@ class Port:
 class Listener:
     """A device that sends by itself. Nothing is ever written to it."""
 
-    def __init__(self, port: Port, parser: Parser) -> None:
+    def __init__(self, port: Port, parser: Parser[Frame]) -> None:
         self._port, self._parser = port, parser
 
     def read(self) -> Sequence[Frame]:

@@ -1,16 +1,18 @@
 """Peacefair's PZEM-017 DC meter, over Modbus RTU. Its current has no sign."""
 
+import time
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-import minimalmodbus
 from msgspec import Meta
 
 from ..errors import ConfigError, SensorError
 from ..sensor import Dropped, Frame, Measured, Sensor
+from .modbus import Question
 from .port import Port, SerialSettings
 
 BAUD, STOP_BITS = 9600, 2
+BETWEEN_FRAMES_S = 0.005  # Modbus ends a frame with a silence of 3.5 characters
 HOLDING, INPUT = 3, 4  # Modbus functions. Both only read
 SHUNT_REGISTER = 3
 SHUNT_AMPS = {0: 100, 1: 50, 2: 200, 3: 300}
@@ -46,7 +48,6 @@ class Settings(SerialSettings, kw_only=True, frozen=True):
 class Meter:
     def __init__(self, port: Port, address: int) -> None:
         self._port, self._address = port, address
-        self._modbus = minimalmodbus.Instrument(port.serial, address)
 
     def check_shunt(self, fitted_amps: int) -> None:
         """A meter that is set for another shunt scales the current with no sign of it."""
@@ -66,16 +67,15 @@ class Meter:
     def close(self) -> None:
         self._port.close()
 
-    def _ask(self, function: int, first: int, count: int) -> list[int] | Dropped:
-        with self._port.reporting_failures():
-            try:
-                return list(self._modbus.read_registers(first, count, function))
-            except minimalmodbus.NoResponseError:
-                raise SensorError(
-                    f"{self._port.path}: no answer from address {self._address}. "
-                    "Check `address`, A and B, and the 5 V on the meter's RS-485 side"
-                ) from None
-            except minimalmodbus.SlaveReportedException:
-                return Dropped("a Modbus refusal. Is it a PZEM-017?")
-            except minimalmodbus.ModbusException:
-                return Dropped("a garbled Modbus reply")
+    def _ask(self, function: int, first: int, count: int) -> tuple[int, ...] | Dropped:
+        question = Question(self._address, function, first, count)
+        time.sleep(BETWEEN_FRAMES_S)
+        self._port.ask(question.request)
+        if replies := self._port.listen(question):
+            return replies[0] or Dropped("a Modbus refusal. Is it a PZEM-017?")
+        if question.heard_something:
+            return Dropped("a garbled Modbus reply")
+        raise SensorError(
+            f"{self._port.path}: no answer from address {self._address}. "
+            "Check `address`, A and B, and the 5 V on the meter's RS-485 side"
+        )

@@ -2,11 +2,16 @@ import math
 
 import pytest
 
+from pondpower.daemon.setup.calibration import Correction, zero_amps
 from pondpower.drivers import sampler as sampler_module
 from pondpower.drivers.errors import ConfigError, SensorError
 from pondpower.drivers.reading import Reading
 from pondpower.drivers.sampler import Sampler
 from pondpower.drivers.sensor import Dropped, Measured, SensorSettings
+from pondpower.drivers.simulator.plant import Plant
+from pondpower.drivers.simulator.readings import simulate
+from pondpower.models.detector import Detector
+from pondpower.models.modelfile import pretrained
 
 GOOD = [Measured(26.4, -5.1)]
 
@@ -14,12 +19,12 @@ GOOD = [Measured(26.4, -5.1)]
 class Rig:
     """A sampler on a clock that the test moves, reading whatever the test hands it."""
 
-    def __init__(self, monkeypatch, polled=False, own_clock=False, **keys):
+    def __init__(self, monkeypatch, polled=False, own_clock=False, can_stall=False, keep_sign=False, **keys):
         self.time_s, self.opened, self.closed = 1000.0, 0, 0
         monkeypatch.setattr(sampler_module, "steady_clock", lambda: lambda: self.time_s)
-        members = {"open": lambda _: self._open(), "polled": polled, "own_clock": own_clock}
-        settings = type("Settings", (SensorSettings,), members)(kind="rig", measures="net", **keys)
-        self.sampler = Sampler(settings, sleep=self.wait)
+        members = {"open": lambda _: self._open(), "polled": polled, "own_clock": own_clock, "can_stall": can_stall}
+        settings = type("Settings", (SensorSettings,), members)(kind="rig", **{"measures": "net"} | keys)
+        self.sampler = Sampler(settings, sleep=self.wait, keep_sign=keep_sign)
 
     def wait(self, seconds):
         self.time_s += seconds
@@ -86,7 +91,7 @@ def test_silence_is_judged_by_the_sensors_own_pace(monkeypatch, intervals_s, key
     assert not rig.sampler.silent
     rig.give([], after_s=1)
     assert rig.sampler.silent
-    assert rig.opened == 1  # opening the port again would reset an Arduino
+    assert rig.opened == 1
 
 
 def test_a_burst_keeps_its_order(monkeypatch):
@@ -121,3 +126,85 @@ def test_a_recording_keeps_its_times_and_ends(monkeypatch):
     assert (rig.sampler.now(), rig.sampler.finished) == (5, False)
     assert rig.give(EOFError()) == []
     assert rig.sampler.finished
+
+
+def values(readings):
+    return [reading[1:] for reading in readings]
+
+
+@pytest.mark.parametrize("sent", [6.4, -6.4])
+@pytest.mark.parametrize("inverted", [False, True])
+@pytest.mark.parametrize("measures", ["load", "discharge"])
+def test_a_drain_is_negative_whatever_sign_is_sent(monkeypatch, measures, inverted, sent):
+    rig = Rig(monkeypatch, measures=measures, invert_current=inverted)
+    assert str(values(rig.give([Measured(25.8, sent), Measured(25.8, 0)]))) == "[(25.8, -6.4), (25.8, 0.0)]"
+
+
+@pytest.mark.parametrize("measures", ["net", "magnitude"])
+def test_other_sensors_keep_their_sign(monkeypatch, measures):
+    assert values(Rig(monkeypatch, measures=measures).give([Measured(25.8, 6.4)])) == [(25.8, 6.4)]
+
+
+@pytest.mark.parametrize("measures", ["load", "discharge"])
+def test_the_detector_answers_the_same_for_a_drain_of_either_sign(monkeypatch, measures):
+    day = simulate(Plant(interval_s=30, measures=measures), 1)
+    sent = list(map(Reading, day.times.tolist(), day.volts.tolist(), (-day.amps).tolist()))
+    sampled = Rig(monkeypatch, own_clock=True, measures=measures).give(sent)
+
+    def answers(readings):
+        detector = Detector(pretrained("live", measures), measures)
+        return [detector.step(*reading) for reading in readings]
+
+    assert sampled != sent
+    assert answers(sampled) == answers(sent)
+
+
+@pytest.mark.parametrize("offset", [0.2, -0.2])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_load_sensors_zero_is_calibrated_from_the_sign_it_sends(monkeypatch, sign, offset):
+    idle, running = Measured(26, offset), Measured(26, offset + sign * 6.4)
+    before = Rig(monkeypatch, measures="load", keep_sign=True)
+    correction = Correction(zero_amps=zero_amps(before.give([idle] * 3)))
+    after = Rig(monkeypatch, measures="load", **correction.changes(before.sampler.settings))
+    assert values(after.give([idle, running])) == [(26, 0), (26, -6.4)]
+    assert correction.applied(*before.give([running]), "load").current == pytest.approx(-6.4)
+
+
+def test_one_wild_reading_is_dropped_and_counted(monkeypatch):
+    rig = Rig(monkeypatch)
+    given = [rig.give(frames, after_s=1) for frames in (GOOD, [Measured(655.35, -327.68)], GOOD)]
+    assert given == [[Reading(1001, 26.4, -5.1)], [], [Reading(1003, 26.4, -5.1)]]
+    assert (rig.sampler.dropped, rig.sampler.problem) == (1, None)
+    assert rig.sampler.last_drop == "a wild reading: 655.35 V, -327.68 A"
+
+
+def test_a_wild_last_reading_of_a_recording_is_counted(monkeypatch):
+    rig = Rig(monkeypatch, own_clock=True)
+    assert rig.give([Reading(5, 26, 1), Reading(6, 99, 1)]) + rig.give(EOFError()) == [Reading(5, 26, 1)]
+    assert rig.sampler.dropped == 1
+
+
+def test_a_flood_is_not_stamped_far_ahead_of_the_clock(monkeypatch):
+    rig = Rig(monkeypatch)
+    assert rig.give(GOOD * 31_001)[-1].time_s == 1030
+    assert rig.sampler.dropped == 1000
+
+
+def test_a_link_that_can_stall_is_opened_again_after_a_minute_and_then_less_often(monkeypatch):
+    rig = Rig(monkeypatch, can_stall=True)
+    for _ in range(2):
+        rig.give(GOOD, after_s=1)
+        rig.give(GOOD, after_s=1)
+        opened = [rig.give([], after_s=1) or rig.opened for _ in range(500)]
+        assert [second for second in range(1, 500) if opened[second] > opened[second - 1]] == [61, 182, 423]
+
+
+def test_a_slow_sensor_that_restarts_with_its_port_gets_time_to_speak(monkeypatch):
+    rig, running_s, heard = Rig(monkeypatch, can_stall=True), 0, []
+    for _ in range(3600):
+        opened = rig.opened
+        rig.give([], after_s=1)
+        running_s = running_s + 1 if rig.opened == opened else 0
+        if running_s and running_s % 300 == 0:
+            heard += rig.give(GOOD)
+    assert (len(heard), rig.opened) == (10, 4)

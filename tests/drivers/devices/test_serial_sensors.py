@@ -1,5 +1,6 @@
 import termios
 import threading
+import time
 from datetime import datetime
 
 import pytest
@@ -7,6 +8,7 @@ from brokers import wait_for
 from serial_devices import Pty, junctek_reply, modbus_frame, pzem_meter, vedirect_block
 
 from pondpower.daemon.config import parse_config
+from pondpower.drivers import sampler as sampler_module
 from pondpower.drivers.devices import port
 from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.sampler import Sampler
@@ -64,11 +66,11 @@ def write_config(folder, kind, extra=""):
 @every_device
 def test_an_unplugged_device_is_opened_again(plug, sample, kind):
     pty, sampler = plug(**DEVICES[kind]), sample(kind)
-    assert next_values(sampler) == (26.4, 6.1)
+    assert next_values(sampler) == (26.4, -6.1)
     pty.unplug()
     wait_for_problem(sampler, "no such port")
     plug(**DEVICES[kind])
-    assert next_values(sampler) == (26.4, 6.1)
+    assert next_values(sampler) == (26.4, -6.1)
     assert sampler.problem is None
 
 
@@ -78,13 +80,13 @@ def test_an_adapter_is_followed_to_its_new_name(plug, sample, tmp_path, monkeypa
     by_id.parent.mkdir()
     pty, sampler = plug("ttyUSB0", stream=b"26.4,1\n"), sample("lines", port="ttyUSB0")
     by_id.symlink_to(pty.link)
-    assert next_values(sampler) == (26.4, 1)
+    assert next_values(sampler) == (26.4, -1)
     pty.unplug()
     by_id.unlink()
     wait_for_problem(sampler, "no such port")
     plug("ttyUSB0", stream=b"5,5\n")
     by_id.symlink_to(plug("ttyUSB1", stream=b"26.4,2\n").link)
-    assert next_values(sampler) == (26.4, 2)
+    assert next_values(sampler) == (26.4, -2)
 
 
 def test_adapters_without_a_serial_number_are_known_by_their_socket(plug, tmp_path, monkeypatch):
@@ -106,9 +108,9 @@ def test_garbage_gives_no_reading_and_the_device_recovers(plug, sample, kind):
     garbage = bytes(range(256)) * 2
     pty.answer, pty.stream = (lambda _: garbage, None) if pty.answer else (None, garbage)
     wait_for(lambda: not sampler.read() and sampler.dropped)
-    assert sampler.last[1:] == (26.4, 6.1)
+    assert sampler.last[1:] == (26.4, -6.1)
     pty.answer, pty.stream = good
-    assert next_values(sampler) == (26.4, 6.1)
+    assert next_values(sampler) == (26.4, -6.1)
 
 
 def test_a_port_in_use_is_named(plug, sample):
@@ -116,7 +118,7 @@ def test_a_port_in_use_is_named(plug, sample):
     first = sample("lines")
     next_values(first)
     wait_for_problem(sample("lines"), "in use by another program")
-    assert next_values(first) == (26.4, 6.1)
+    assert next_values(first) == (26.4, -6.1)
 
 
 def test_a_file_is_not_a_port(sample, tmp_path):
@@ -134,14 +136,14 @@ def test_a_file_is_not_a_port(sample, tmp_path):
 )
 def test_listeners_set_the_speed_and_never_transmit(plug, sample, kind, keys, stream, speed):
     pty = plug(stream=stream)
-    assert next_values(sample(kind, **keys)) == (26.4, 6.1)
+    assert next_values(sample(kind, **keys)) == (26.4, -6.1)
     assert pty.attributes()[4] == speed
     pty.unplug()
     assert pty.heard == b""
 
 
 def test_the_bmv_capture_through_a_pty(plug, sample, shared):
-    pty, sampler = plug(), sample("vedirect")
+    pty, sampler = plug(), sample("vedirect", measures="net")
     sampler.read()
     writer = threading.Thread(target=pty.send, args=[(shared / "captures/bmv702_fw308.bin").read_bytes()], daemon=True)
     writer.start()
@@ -155,7 +157,7 @@ def test_the_bmv_capture_through_a_pty(plug, sample, shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("pzem017_exchanges.txt", (11.73, 0)), ("pzem_dc_reply.txt", (13.44, 0.1))]
+    ("name", "expected"), [("pzem017_exchanges.txt", (11.73, 0)), ("pzem_dc_reply.txt", (13.44, -0.1))]
 )
 def test_pzem_captures(plug, sample, shared, name, expected):
     reply = next(line for line in (shared / "captures" / name).read_text().splitlines() if line.startswith("<"))
@@ -168,7 +170,37 @@ def test_a_pzem_set_for_another_shunt_is_refused(plug, sample):
     plug(answer=pzem_meter(shunt_code=1))
     with pytest.raises(ConfigError, match="set for a shunt of 50 A, but `shunt_amps` is 100"):
         next_values(sample("pzem017"))
-    assert next_values(sample("pzem017", shunt_amps=50)) == (26.4, 6.1)
+    assert next_values(sample("pzem017", shunt_amps=50)) == (26.4, -6.1)
+
+
+@pytest.mark.parametrize("kind", ["junctek", "pzem017"])
+@pytest.mark.parametrize("wire", [b"\0%(reply)s\0", b"\xfe\x01%(reply)s\xff", b"%(echo)s\0%(reply)s"])
+def test_a_reply_is_found_among_an_adapters_stray_bytes(plug, sample, kind, wire):
+    plug(answer=lambda request: wire % {b"echo": request, b"reply": DEVICES[kind]["answer"](request)})
+    sampler = sample(kind)
+    assert [next_values(sampler) for _ in range(3)] == [(26.4, -6.1)] * 3
+    assert sampler.dropped == 0
+
+
+def test_an_adapter_that_only_echoes_is_no_answer(plug, sample):
+    plug(answer=lambda request: request)
+    wait_for_problem(sample("pzem017"), "no answer from address 1")
+
+
+def test_a_stalled_adapter_is_opened_again(plug, sample, monkeypatch):
+    """This one is silent while its speed is wrong, and opening the port sets the speed."""
+    ahead_s = 0
+    monkeypatch.setattr(sampler_module, "steady_clock", lambda: lambda: time.monotonic() + ahead_s)
+    monkeypatch.setattr(port, "WAIT_S", 0.1)
+    pty, sampler = plug(), sample("lines")
+    pty.stream = lambda: b"26.4,6.1\n" if pty.attributes()[4] == termios.B9600 else b""
+    next_values(sampler)
+    pty.set_speed(termios.B300)
+    wait_for(lambda: not sampler.read())
+    ahead_s = 30
+    assert sampler.read() == []
+    ahead_s = 61
+    assert next_values(sampler) == (26.4, -6.1)
 
 
 def test_a_modbus_refusal_is_named(plug, sample):
