@@ -43,7 +43,8 @@ def is_reversed(times: Floats, volts: Floats, amps: Floats) -> bool:
 class PolarityCheck:
     def __init__(self, reversed_before: bool = False) -> None:
         self.reversed = reversed_before
-        self._doubt = FULL_DOUBT if reversed_before else 0
+        # Wires are swapped between runs, so the first evidence of a right sign is enough to clear an earlier finding.
+        self._doubt = AGREEMENT_WEIGHT if reversed_before else 0
         self._wrong_steps = 0
         self._minutes, self._periods = _Means(MINUTE_S), _Means(TREND_S)
         self._last_minute: Reading | None = None

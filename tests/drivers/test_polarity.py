@@ -40,9 +40,9 @@ def test_an_offset_that_hides_a_trickle_charge_is_no_reversal():
     assert not is_reversed(times, np.linspace(24, 29, len(times)), np.full(len(times), -1.0))
 
 
-def test_a_steady_drain_of_the_right_sign_clears_it_within_the_hour():
+def test_a_steady_drain_of_the_right_sign_clears_it_in_twenty_minutes():
     check = PolarityCheck(reversed_before=True)
-    for second in range(0, 3660, 10):
-        assert check.reversed or second > 1800
+    for second in range(0, 1300, 10):
+        assert check.reversed or second > 1200
         check.see(Reading(second, 26 - 0.3 * second / 3600, -6.4))
     assert not check.reversed
