@@ -24,7 +24,7 @@ def json_number(text: bytes, key: str) -> float:
 
 
 def json_text(text: bytes, key: str) -> bytes:
-    """`key` may step into objects and lists, as in "INA226.Voltage" or "cells.0"."""
+    """`key` may step into objects and lists, as in "INA226-1.Voltage" or "cells.0"."""
     try:
         value = json.loads(text.decode(), parse_int=float)
     except (ValueError, RecursionError):

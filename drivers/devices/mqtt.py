@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from queue import Empty, Full, Queue
 from typing import Annotated, Any, NamedTuple
 
@@ -18,6 +17,7 @@ from ..sensor import Dropped, Frame, Measured, Sensor, SensorSettings
 
 MAX_PAYLOAD_BYTES = 16 * 1024
 MAX_WAITING_MESSAGES = 256
+VOLTAGE_FRESH_S = 120.0
 PAIR_S = 0.5  # a voltage and a current this close together are one measurement
 
 
@@ -26,7 +26,7 @@ class Settings(SensorSettings, kw_only=True, frozen=True):
     current_topic: Topic
     voltage_key: str | None = None  # for JSON; without it, a plain number
     current_key: str | None = None
-    voltage_fresh_s: Annotated[float, Meta(gt=0)] = 120.0
+    voltage_fresh_s: Annotated[float, Meta(gt=0)] = VOLTAGE_FRESH_S  # raised for a voltage sent only on a change
     broker: BrokerSettings | None = None  # by default the one in [mqtt]
 
     def __post_init__(self) -> None:
@@ -57,7 +57,7 @@ class Pairing:
 
     def feed(self, message: Message) -> list[Frame]:
         settings = self._settings
-        if message.retained:
+        if message.retained and not self._may_be_old(message.topic):
             return [Dropped(f"{message.topic}: a retained value, which may be of any age")]
         frames = []
         try:
@@ -65,7 +65,7 @@ class Pairing:
                 self._voltage_s = -math.inf  # "unavailable" must not leave the old voltage standing
                 self._voltage = _number(message.payload, settings.voltage_key)
                 self._voltage_s, self._voltage_used = message.time_s, False
-            if message.topic == settings.current_topic:
+            if message.topic == settings.current_topic and not message.retained:
                 frames += self.flush()
                 self._waiting = _number(message.payload, settings.current_key), message.time_s
         except ValueError as error:
@@ -80,8 +80,13 @@ class Pairing:
             return []
         (current, current_s), self._waiting, self._voltage_used = self._waiting, None, True
         if current_s - self._voltage_s > self._settings.voltage_fresh_s:
-            return [Dropped(f"a current, but no fresh voltage on {self._settings.voltage_topic}")]
+            fix = "If it is sent only on a change, retain it and set `voltage_fresh_s = 86400`"
+            return [Dropped(f"a current, but no fresh voltage on {self._settings.voltage_topic}. {fix}")]
         return [Measured(self._voltage, current)]
+
+    def _may_be_old(self, topic: str) -> bool:
+        """Where a voltage is sent only on a change, the retained one is the present one."""
+        return topic == self._settings.voltage_topic and self._settings.voltage_fresh_s > VOLTAGE_FRESH_S
 
 
 def _number(payload: bytes, key: str | None) -> float:
@@ -98,6 +103,7 @@ class Subscription:
         self._where = f"the broker at {broker.place}"
         self._pairing = Pairing(settings)
         self._inbox: Queue[Message | SensorError] = Queue(MAX_WAITING_MESSAGES)
+        self._shed = self._shed_reported = 0  # each is written by one thread only
         self._client = make_client(broker)
         self._client.on_connect = self._on_connect
         self._client.on_connect_fail = lambda *_: self._put(SensorError(f"cannot connect to {self._where}"))
@@ -106,6 +112,17 @@ class Subscription:
         self._client.loop_start()
 
     def read(self) -> Sequence[Frame]:
+        frames = self._next_frames()
+        if shed := self._shed - self._shed_reported:
+            self._shed_reported += shed
+            frames.append(Dropped("messages came faster than they could be read. Send about one a second", shed))
+        return frames
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _next_frames(self) -> list[Frame]:
         try:
             item = self._inbox.get(timeout=PAIR_S)
         except Empty:
@@ -113,10 +130,6 @@ class Subscription:
         if isinstance(item, SensorError):
             raise item
         return self._pairing.feed(item)
-
-    def close(self) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
@@ -133,5 +146,7 @@ class Subscription:
         self._put(Message(time.monotonic(), message.topic, payload, message.retain))
 
     def _put(self, item: Message | SensorError) -> None:
-        with suppress(Full):
+        try:
             self._inbox.put_nowait(item)
+        except Full:
+            self._shed += 1

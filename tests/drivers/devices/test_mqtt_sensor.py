@@ -5,12 +5,17 @@ import pytest
 from brokers import MOSQUITTO, Broker, Subscriber, free_port, wait_for
 
 from pondpower.daemon.config import parse_config
-from pondpower.drivers.devices.mqtt import Message, Pairing, Settings
+from pondpower.drivers.devices.mqtt import MAX_WAITING_MESSAGES, Message, Pairing, Settings
 from pondpower.drivers.sampler import Sampler
 from pondpower.drivers.sensor import Dropped
 
 TOPICS = {"kind": "mqtt", "measures": "net", "voltage_topic": "v", "current_topic": "i"}
-TASMOTA = {"voltage_topic": "t", "current_topic": "t", "voltage_key": "INA226.Voltage", "current_key": "INA226.Current"}
+TASMOTA = {
+    "voltage_topic": "t",
+    "current_topic": "t",
+    "voltage_key": "INA226-1.Voltage",
+    "current_key": "INA226-1.Current",
+}
 
 
 def paired(*messages, **keys):
@@ -41,8 +46,31 @@ def test_each_current_pairs_with_a_fresh_voltage(messages, expected):
     assert paired(*messages) == expected
 
 
+def test_a_voltage_sent_only_on_a_change_may_be_old_or_retained_but_a_current_may_not():
+    messages = [(0, "v", b"26", True), (0, "i", b"9", True), (1, "i", b"1"), (9000, "i", b"2"), (90_000, "i", b"3")]
+    assert paired(*messages, voltage_fresh_s=86400) == ["dropped", (26, 1), (26, 2), "dropped"]
+    both = (0, "t", b'{"INA226-1": {"Voltage": 26.4, "Current": -5.1}}', True)
+    assert paired(both, **TASMOTA, voltage_fresh_s=86400) == []
+
+
+def test_every_message_of_a_flood_is_read_or_counted(broker, subscriber, tmp_path):
+    def send():
+        subscriber.publish("t", '{"INA226-1": {"Voltage": 26.4, "Current": -5.1}}')
+
+    config = parse_config({"sensor": TOPICS | TASMOTA, "mqtt": {"port": broker.port}}, tmp_path)
+    with closing(Sampler(config.sensor)) as sampler:
+        wait_for(lambda: send() or sampler.read())
+        wait_for(lambda: not sampler.read())
+        for _ in range(MAX_WAITING_MESSAGES + 50):
+            send()
+        wait_for(lambda: sampler._sensor._shed == 50)
+        assert len(list(iter(sampler.read, []))) == MAX_WAITING_MESSAGES
+        assert sampler.dropped == 50
+        assert "faster" in sampler.last_drop
+
+
 def test_one_json_message_is_one_sample():
-    payloads = [b'{"INA226": {"Voltage": 26.4, "Current": -5.1}}', b'{"INA226": {"Voltage": 1}}', b"[" * 9000]
+    payloads = [b'{"INA226-1": {"Voltage": 26.4, "Current": -5.1}}', b'{"INA226-1": {"Voltage": 1}}', b"[" * 9000]
     messages = [(0, "t", payload) for payload in payloads * 2]
     assert paired(*messages, **TASMOTA) == [(26.4, -5.1), "dropped", "dropped"] * 2
 
