@@ -13,6 +13,10 @@ from ..sensor import Dropped, Frame, Measured, Sensor, SensorSettings
 
 ADDRESSES = range(0x40, 0x50)
 TEXAS_INSTRUMENTS = 0x5449
+# By the top 12 bits of the id register. The INA237 has the INA238's registers, and some have no id.
+KINDS_AT_3F = {0x228: "ina228", 0x237: "ina238", 0x238: "ina238", 0x000: "ina238", 0xFFF: "ina238"}
+KINDS_AT_FF = {0x226: "ina226", 0x227: "ina260"}
+OTHER_KIND = "other"
 FIRST_AVERAGE_S = 0.2  # every chip is set to average over about 0.14 s, which smooths an inverter's ripple
 
 Address = Annotated[int, Meta(ge=ADDRESSES[0], le=ADDRESSES[-1])]
@@ -56,11 +60,10 @@ class Bus:
         """The kind of chip, if it has identity registers. The INA219 has none."""
         with suppress(SensorError):
             if self.read(address, 0x3E) == TEXAS_INSTRUMENTS:
-                return f"ina{self.read(address, 0x3F) >> 4:x}".replace("237", "238")  # one register map
+                return KINDS_AT_3F.get(self.read(address, 0x3F) >> 4, OTHER_KIND)
         with suppress(SensorError):
             if self.read(address, 0xFE) == TEXAS_INSTRUMENTS:
-                die = self.read(address, 0xFF) >> 4
-                return "ina260" if die == 0x227 else f"ina{die:x}"
+                return KINDS_AT_FF.get(self.read(address, 0xFF) >> 4, OTHER_KIND)
         return None
 
     def close(self) -> None:
@@ -145,7 +148,8 @@ class ChipSettings(SensorSettings, kw_only=True, frozen=True):
             return
         if bus.identify(address) != found or bus.read(address, 0) == 0xFFFF:  # a ConfigError stops the service for good
             raise SensorError(f"{bus.path}: garbled answers from the chip at {address:#x}. Check SDA and SCL")
-        problem = f"the chip at {address:#x} is " + (f"an {found.upper()}, " if found else "")
+        name = "INA237 or INA238" if found == "ina238" else str(found).upper()
+        problem = f"the chip at {address:#x} is " + ("" if found in (None, OTHER_KIND) else f"an {name}, ")
         raise ConfigError(
             f"{problem}not an {self.kind.upper()}. Correct `kind`, or for a clone set `check_identity = false`"
         )

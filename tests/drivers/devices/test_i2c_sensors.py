@@ -116,10 +116,20 @@ def test_a_clone_needs_the_override(bus):
     assert values(sampler_for("ina226", check_identity=False)) == [27, 3]
 
 
-def test_an_ina237_passes_as_an_ina238(bus):
+@pytest.mark.parametrize("device_id", [0x2370, 0x0000, 0xFFFF])
+def test_an_ina237_passes_as_an_ina238_with_or_without_an_id(bus, device_id):
     bus.chips[0x40] = FakeChip("ina238", 27, 3 * OHMS)
-    bus.chips[0x40].registers[0x3F] = 0x2370
+    bus.chips[0x40].registers[0x3F] = device_id
     assert values(sampler_for("ina238")) == [27, 3]
+    with pytest.raises(ConfigError, match="is an INA237 or INA238, not an INA226"):
+        sampler_for("ina226").read()
+
+
+def test_an_unknown_id_is_given_no_name(bus):
+    bus.chips[0x40] = FakeChip("ina238")
+    bus.chips[0x40].registers[0x3F] = 0xA080
+    with pytest.raises(ConfigError, match="0x40 is not an INA238"):
+        sampler_for("ina238").read()
 
 
 @pytest.mark.parametrize(
