@@ -13,6 +13,7 @@ class Problem(NamedTuple):
 PROBLEMS = {
     "sensor_silent": Problem("Sensor silent", 20, 60),
     "sensor_frozen": Problem("Sensor frozen"),
+    "sensor_wiring": Problem("Sensor wiring", 5, 60, many_causes=True),
     "battery_low": Problem("Battery low", 300, 300),
     "rapid_switching": Problem("Rapid switching"),
     "no_battery_time": Problem("No battery time"),

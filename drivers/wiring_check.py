@@ -64,6 +64,10 @@ class WiringCheck:
             self._polarity.see(reading)
         return self._reversed_fault if self._polarity.reversed else None
 
+    @property
+    def reversed(self) -> bool:
+        return self._polarity.reversed
+
     def memory(self) -> dict[str, Any]:
         return msgspec.structs.asdict(_Memory(self._polarity.reversed, self._inverted, self._freeze.frozen_at))
 

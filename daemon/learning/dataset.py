@@ -60,7 +60,8 @@ def _read(db: Database, times_s: Range, labelled: Timeline, strides: dict[int, i
     breaks = [0]
     for block in samples.blocks(db, *times_s):
         stride = strides[int(block.samples.times[0] // HOUR_S)]
-        found = block.samples[::stride]
+        if not len(found := block.samples[block.samples.trusted][::stride]):
+            continue
         part = Recording(found.times, found.volts, found.amps, labelled.at(found.times))
         if stride > 1:
             part.states[:] = State.UNKNOWN
@@ -69,7 +70,7 @@ def _read(db: Database, times_s: Range, labelled: Timeline, strides: dict[int, i
             parts[-1].states[parts[-1].times >= part.times[0]] = State.UNKNOWN
             breaks.append(len(parts))
         parts.append(part)
-    return [Recording.join(parts[first:last]) for first, last in pairwise([*breaks, len(parts)])]
+    return [Recording.join(parts[first:last]) for first, last in pairwise([*breaks, len(parts)]) if parts]
 
 
 def within(recording: Recording, ranges: list[Range]) -> Recording:

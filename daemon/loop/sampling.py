@@ -9,13 +9,14 @@ from msgspec.structs import asdict
 
 from ...drivers.reading import Reading, State
 from ...drivers.sampler import Sampler
+from ...drivers.wiring_check import WiringCheck
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import DaemonStatus, LatestReading
 from ..labelling.truth import TruthCollector, read_truth
 from ..learning.registry import mismatch
 from ..store import flips
-from ..store.blocks import Samples
+from ..store.blocks import FAULTY, Samples
 from ..store.checkpoint import Checkpoint, SampleBatch
 from ..store.corrections import ClockStep
 from ..store.flips import Flip
@@ -52,6 +53,9 @@ class Loop:
         self.alerts = Alerts(config.alerts, checkpoint)
         self._config, self._writer, self._publisher = config, writer, publisher
         self._truth = TruthCollector(config.truth.fresh_s) if config.truth else None
+        self._wiring = WiringCheck(config.sensor.measures, checkpoint.wiring, config.sensor.invert_current)
+        self._fault: str | None = None  # of the wiring, while it lasts
+        self._latest: Reading | None = None
         self._lock = threading.RLock()
         self._rows: list[tuple[float, ...]] = []
         self._serial = checkpoint.serial
@@ -67,8 +71,7 @@ class Loop:
                 for reading in readings:
                     self._take(reading)
                 if not readings and self._nothing_comes():
-                    self.tracker.state = State.UNKNOWN
-                    self._publisher.source(State.UNKNOWN)
+                    self._say_unknown()
                 now_s = self.sampler.now()
                 if self._rows and (now_s >= self._save_s or len(self._rows) >= MAX_ROWS):
                     self._save(now_s)
@@ -106,6 +109,7 @@ class Loop:
                 now_s,
                 findings.battery_low_v,
                 sensor_silent=self._sensor_trouble(),
+                sensor_wiring=self._fault,
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,
@@ -135,18 +139,27 @@ class Loop:
     def _take(self, reading: Reading) -> None:
         interval_s, self._last_s = reading.time_s - self._last_s, reading.time_s
         after_gap = interval_s > self.sampler.silence_s
-        stamped = reading
-        if offset_s := self.clock.offset_s:
-            stamped = reading._replace(time_s=round(reading.time_s + offset_s, 3))
+        self._latest = stamped = reading._replace(time_s=round(reading.time_s + self.clock.offset_s, 3))
+        self.samples += 1
+        earlier_fault, self._fault = self._fault, self._wiring.see(reading, after_gap)
+        if self._fault:
+            if self._wiring.reversed and self._fault != earlier_fault:
+                self.tracker.start_afresh()
+            self._rows.append((*stamped, State.UNKNOWN, FAULTY))
+            self._say_unknown()
+            return
         tracker = self.tracker
-        flip = tracker.step(stamped, after_gap)
+        flip = tracker.step(stamped, after_gap or earlier_fault is not None)
         self._publisher.source(tracker.state)
         self._rows.append((*stamped, tracker.state, tracker.probability))
-        self.samples += 1
         self.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, flip is not None)
         if flip:
             self._hand_over(flip._replace(run=self.clock.run, clock_set=self.clock.is_set))
             self._publisher.flipped(flip, self._reading())
+
+    def _say_unknown(self) -> None:
+        self.tracker.state = State.UNKNOWN
+        self._publisher.source(State.UNKNOWN)
 
     def _hand_over(
         self,
@@ -184,6 +197,7 @@ class Loop:
             since_s=self.tracker.since_s,
             model=self.tracker.model.id,
             memory=self.tracker.memory(),
+            wiring=self._wiring.memory(),
             silence_s=round(self.sampler.silence_s),
             problems=self.alerts.problems,
             grid_s=round(self.alerts.grid_s),
@@ -202,8 +216,8 @@ class Loop:
 
     def _reading(self) -> LatestReading:
         latest = LatestReading()
-        if self.tracker.recent and not self._nothing_comes():
-            time_s, volts, amps = self.tracker.recent[-1]
+        if self._latest and not self._nothing_comes():
+            time_s, volts, amps = self._latest
             latest = LatestReading(timestamp=iso(time_s), voltage=volts, current=amps, power=round(volts * amps, 1))
         latest.source = self.tracker.state.word
         if self.tracker.state != State.UNKNOWN:
@@ -218,7 +232,7 @@ class Loop:
     def _sensor_trouble(self) -> str | None:
         if not (self.sampler.silent or self.sampler.failures):
             return None
-        since = f"since {iso(self.tracker.recent[-1].time_s, 'seconds')}" if self.tracker.recent else "yet"
+        since = f"since {iso(self._latest.time_s, 'seconds')}" if self._latest else "yet"
         return f"no reading {since}: {self.sampler.problem or 'the device sends nothing'}"
 
     def _can_wait(self) -> bool:

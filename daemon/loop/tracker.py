@@ -36,6 +36,10 @@ class Tracker:
         self._shadow, self._shadow_left = self._detector, SHADOW_SAMPLES
         self.model, self._detector = model, Detector(model, self._measures, self._detector.memory())
 
+    def start_afresh(self) -> None:
+        """Forget what the detector has learned of the site."""
+        self._detector, self._shadow_left = Detector(self.model, self._measures), 0
+
     def move_clock(self, by_s: float, was_wrong: bool) -> None:
         """A clock that was wrong gave this run wrong times, and may have hidden for how long the daemon was off."""
         if self._last_s is None or not self._pause_s:

@@ -52,7 +52,7 @@ def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> It
             writer.numbers(hour.volts, 3),
             writer.numbers(hour.amps, 3),
             writer.states(hour.detected),
-            writer.numbers(hour.percent / 100, 2),
+            writer.numbers(hour.probabilities, 2),
             writer.states(said.at(hour.times), unknown=None),
             writer.choices(clock_set[order], [False, True]),
             writer.numbers(hour.times, 3),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, Recording
+from ...drivers.wiring_check import impossible_rows
 from ...models.detector import Detector
 from ..access import open_store
 from ..clock import clock_is_set
@@ -34,6 +35,7 @@ class Imported:
 
     added: int = 0
     already_stored: int = 0
+    impossible: int = 0
     labelled: int = 0
     overruled: int = 0  # the file's state is against a label that the owner gave
     flips: int = 0
@@ -54,7 +56,7 @@ def import_days(
             counts, said = Imported(), _Labelling(db, scratch)
             detection = Detection(db, scratch, Detector(registry.in_use(data_dir)[0], measures))
             detection.warm_up(first)
-            for day, next_s in _with_next_time(chain([first], days)):
+            for day, next_s in _with_next_time(_possible(chain([first], days), counts)):
                 if day.times[-1] > time.time() and clock_is_set():
                     raise InputError(f"{path}: {spoken(day.times[-1])} is in the future. Check --zone and the clock")
                 new = ~_stored(db, day.times.round(3))
@@ -73,6 +75,15 @@ def import_days(
                 note = "".join(filter(str.isprintable, path.name)) if counts.labelled else None
                 counts.flips, counts.label_id = detection.flips, staging.merge(db, scratch, note, revised_s)
     return counts
+
+
+def _possible(days: Iterable[Recording], counts: Imported) -> Iterator[Recording]:
+    """Without the wild readings and those of a lost lead."""
+    for day in days:
+        impossible = impossible_rows(day.volts, day.amps)
+        counts.impossible += int(impossible.sum())
+        if not impossible.all():
+            yield day[~impossible]
 
 
 def _stored(db: Database, times_s: Floats) -> NDArray[np.bool_]:

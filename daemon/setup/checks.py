@@ -12,7 +12,9 @@ from typing import Literal, NamedTuple
 import click
 
 from ...drivers.broker import CREDENTIAL, BrokerSettings
+from ...drivers.devices.finding import debug_header, login_console
 from ...drivers.devices.i2c import ChipSettings
+from ...drivers.devices.port import SerialSettings
 from ...drivers.errors import PondpowerError
 from ...drivers.reading import Reading
 from ...drivers.sampler import Sampler
@@ -30,7 +32,7 @@ from ..version import VERSION
 from .readings import daemon_readings, readings
 
 READINGS, ENOUGH_S = 3, 5.0  # of a slow sensor, fewer readings will do
-MIN_BATTERY_V = 5.0
+LOWEST_V = 5.0  # of a battery that can run a pump
 ECHO_WAIT_S = 5.0
 MIN_PACKET_BYTES = 1000  # for the status with a few problems
 FULL_MB, LOW_MB = 20, 200
@@ -62,6 +64,7 @@ def describe(settings: SensorSettings, voltage: float, current: float) -> str:
 
 def check_all(config: Config, path: Path) -> Iterator[Finding]:
     yield check_config_file(path)
+    yield from check_port(config.sensor)
     yield from check_sensor(config)
     for broker in config.brokers:
         yield from check_password_file(broker)
@@ -79,6 +82,14 @@ def check_config_file(path: Path) -> Finding:
     if os.access(path, os.R_OK):
         return Finding("ok", "config", str(path))
     return Finding("FAIL", "config", f"the service cannot read it. Run: sudo chmod 644 {path}")
+
+
+def check_port(settings: SensorSettings) -> Iterator[Finding]:
+    if isinstance(settings, SerialSettings):
+        if fault := login_console(settings.port):
+            yield Finding("FAIL", "port", fault)
+        if warning := debug_header(settings.port):
+            yield Finding("warn", "port", warning)
 
 
 def check_sensor(config: Config) -> Iterator[Finding]:
@@ -108,7 +119,7 @@ def try_sensor(settings: SensorSettings) -> Iterator[Finding]:
 
 def judge_reading(settings: SensorSettings, voltage: float, current: float) -> Finding:
     text = f"{settings.kind} reads {describe(settings, voltage, current)}"
-    if voltage < MIN_BATTERY_V:
+    if voltage < LOWEST_V:
         fix = "Check the voltage lead and its fuse. On a low-side shunt, VBUS or a second INA219 must go to battery +"
         return Finding("FAIL", "sensor", f"{text}, which is no battery. {fix}")
     if isinstance(settings, ChipSettings) and voltage > settings.battery_max_v:
@@ -119,7 +130,7 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
 def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
     for name, evidence in status.problems.items():
-        yield Finding("warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
+        yield Finding("FAIL" if name == "sensor_wiring" else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
         reading = next(daemon_readings(config.data_dir))
         yield judge_reading(config.sensor, reading.voltage, reading.current)

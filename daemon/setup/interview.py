@@ -66,7 +66,7 @@ class Interview:
             for value in ("voltage", "current"):
                 self._ask(f"sensor.{value}_topic", f"Topic with the {value}", str)
                 self._ask(
-                    f"sensor.{value}_key", "Its key if that is JSON, such as INA226.Voltage (- for none)", str, "-"
+                    f"sensor.{value}_key", "Its key if that is JSON, such as INA226-1.Voltage (- for none)", str, "-"
                 )
         if kind == "replay":
             self.keys["sensor.file"] = str(Path(str(self._ask("sensor.file", "The recording", str))).absolute())

@@ -82,7 +82,7 @@ def check_wiring(config: Config, path: Path) -> None:
         raise InputError(f"a sensor of kind {config.sensor.kind} has no wiring to check")
     make_data_dir(config.data_dir)
     with sole_use(config.data_dir, "the daemon has the sensor. Stop it first: sudo systemctl stop pondpower"):
-        with closing(Sampler(config.sensor, quiet=True)) as sampler, Watch(sampler).running() as watch:
+        with closing(Sampler(config.sensor, quiet=True, keep_sign=True)) as sampler, Watch(sampler).running() as watch:
             correction = _meter_and_zero(watch)
             holds = _switch_over_and_back(watch)
         changes: config_file.Keys = {}
@@ -170,7 +170,11 @@ def _save(path: Path, changes: config_file.Keys) -> bool:
 
 def _store(config: Config, watch: Watch, holds: list[Hold], correction: Correction) -> None:
     """Only the holds are labelled: nobody knows at which sample between them the pump moved."""
-    taken = (correction.applied(reading) for reading in watch.taken if reading.time_s >= holds[0][0].time_s)
+    taken = (
+        correction.applied(reading, config.sensor.measures)
+        for reading in watch.taken
+        if reading.time_s >= holds[0][0].time_s
+    )
     times, volts, amps = zip(*taken, strict=True)
     unjudged = Samples.of(times, volts, amps, [State.UNKNOWN] * len(times), [0.5] * len(times))
     stretches = [

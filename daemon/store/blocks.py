@@ -12,6 +12,7 @@ from ...drivers.recording import Floats
 
 Ints = NDArray[np.int64]
 COLUMNS = 5
+FAULTY = -0.01  # stored as the probability of a reading that was taken during a wiring fault
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class Samples:
     def percent(self) -> Ints:
         """The probability of battery."""
         return self._column(4)
+
+    @property
+    def probabilities(self) -> Floats:
+        return np.where(self.trusted, self.percent / 100, 0.5)
+
+    @property
+    def trusted(self) -> NDArray[np.bool_]:
+        return self.percent >= 0
 
     @staticmethod
     def of(

@@ -22,6 +22,7 @@ class Checkpoint(Struct, kw_only=True, frozen=True):
     since_s: float | None = None
     model: str | None = None
     memory: Any = None  # the detector's, which checks it
+    wiring: Any = None  # the same, for the wiring check
     silence_s: float = 0.0  # a longer wait between readings is a gap
     problems: dict[str, str] = {}
     grid_s: float = 0.0  # for how long the pump has been on the grid

@@ -26,9 +26,9 @@ class PumpCycle(NamedTuple):
 
 
 def count_battery(db: Database, samples: Samples, gap_s: float) -> None:
-    """Add the energy into and out of the battery, in the transaction that stores the samples. Gaps add none."""
+    """Add the energy in and out, in the transaction that stores the samples. Gaps and faults add none."""
     intervals_s = np.diff(samples.time_ms) / MILLI
-    kwh = (samples.volts * samples.amps)[:-1] * intervals_s / 3.6e6 * (intervals_s <= gap_s)
+    kwh = (samples.volts * samples.amps)[:-1] * intervals_s / 3.6e6 * (intervals_s <= gap_s) * samples.trusted[:-1]
     before = battery(db)
     write_note(db, BATTERY, [before.in_kwh + float(kwh[kwh > 0].sum()), before.out_kwh - float(kwh[kwh < 0].sum())])
 

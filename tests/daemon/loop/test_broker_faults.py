@@ -10,6 +10,7 @@ from pondpower.daemon.config import parse_config
 from pondpower.daemon.mqtt.link import client_id
 
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
+PATIENT = 'kind = "lines"\nmeasures = "net"\nport = "tty"\nsilent_after_s = 600'
 
 
 def retained_source(broker):
@@ -40,11 +41,11 @@ def test_flips_made_while_the_broker_is_down_survive_a_kill_and_arrive_in_order(
 
 
 def test_a_frozen_broker_stops_nothing_and_stale_state_does_not_come_last(make_daemon, broker, subscriber):
-    daemon = make_daemon(broker.port).start()
+    daemon = make_daemon(broker.port, sensor=PATIENT).start()
     daemon.feed("grid")
     wait_for(lambda: subscriber.last(SOURCE) == "grid")
     broker.process.send_signal(signal.SIGSTOP)
-    states = daemon.switch(3)  # paho holds these, unacknowledged
+    states = daemon.switch(3)
     broker.stop()
     wait_for(lambda: daemon.status().broker != "connected")
     daemon.feed("grid")
@@ -126,7 +127,7 @@ def test_everything_retained_is_sent_again_to_a_restarted_broker(make_daemon, br
 
 @pytest.mark.parametrize("reconnects", [False, True])
 def test_states_that_passed_while_the_broker_was_frozen_are_not_replayed(make_daemon, broker, subscriber, reconnects):
-    daemon = make_daemon(broker.port, sensor='kind = "lines"\nmeasures = "net"\nport = "tty"\nsilent_after_s = 600')
+    daemon = make_daemon(broker.port, sensor=PATIENT)
     daemon.start().feed("grid")
     wait_for(lambda: subscriber.last(READING))
     broker.process.send_signal(signal.SIGSTOP)

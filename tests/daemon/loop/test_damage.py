@@ -7,6 +7,7 @@ from daemons import STATUS
 from stores import fill, pages_of, ruin
 
 from pondpower.daemon.access import open_store
+from pondpower.daemon.setup.checks import check_database
 from pondpower.daemon.store import problem_log
 from pondpower.daemon.store.database import FILE_NAME
 
@@ -33,10 +34,11 @@ def test_a_corrupt_database_is_set_aside_and_reported(make_daemon, broker, subsc
 
 def test_a_bad_page_that_nobody_reads_is_found_and_remembered(make_daemon):
     daemon = with_a_bad_old_page(make_daemon())
-    assert "checks failed" in daemon.command("doctor", ok=False)
+    assert [finding.level for finding in check_database(daemon.data_dir)] == ["FAIL"]
     daemon.start().feed("grid")
     wait_for(lambda: "set aside" in daemon.status().problems.get("storage", ""), 120)
     daemon.switch(1)
+    assert [finding.level for finding in check_database(daemon.data_dir)] == ["ok"]
     assert len(daemon.rows("flips")) == 3 and len(daemon.rows("samples")) > 95 * 360
     daemon.stop()
     assert "storage: a damaged database was set aside" in daemon.command("status")

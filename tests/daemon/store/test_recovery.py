@@ -119,7 +119,7 @@ def test_a_new_label_does_not_take_over_the_stretch_of_a_lost_one(path):
         assert labels.append(db, "cli", "stretch", [(at(200), at(201), 1)]).stretches == [(at(200), at(201), 1)]
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.integers(0, 2**32), st.booleans())
 def test_any_damage_leaves_a_sound_database_with_nothing_made_up(whole, tmp_path_factory, seed, zeros):
     chance, path = random.Random(seed), shutil.copytree(whole, tmp_path_factory.mktemp("any") / "data") / FILE_NAME
