@@ -43,6 +43,8 @@ def read_status(config: Config) -> Status:
     status = Status(name=config.name, running=bool(live) or is_held(config.data_dir), **asdict(daemon))
     try:
         with open_store(config.data_dir, max_lag_s=math.inf) as db:
+            if db.read_only:
+                status.problems.setdefault("storage", "nothing can be stored: the disk is full or read-only")
             status.model = status.model or read_checkpoint(db).model
             status.last_flip = next((flip.public() for flip in flips.last(db)), None)
             status.flips_unsent = flips.count_unsent(db)
