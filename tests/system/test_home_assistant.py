@@ -16,8 +16,9 @@ from daemons import FLIP, LEVELS, Daemon
 from rig_cache import PROJECT, rig
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.mqtt.discovery import PROBLEMS, discovery
+from pondpower.daemon.mqtt.discovery import discovery
 from pondpower.daemon.mqtt.topics import Topics
+from pondpower.daemon.problems import PROBLEMS
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="Home Assistant's Python needs micromamba")
 
@@ -259,6 +260,18 @@ def test_a_silent_sensor_is_unknown_and_a_problem_with_evidence(home, pond):
     assert "no reading since" in home.shows("binary_sensor.pond_problem_sensor_silent", "on")["evidence"]
     pond.state = state
     home.shows(SOURCE, state)
+
+
+def test_the_source_expires_when_the_broker_never_sends_the_will(home, pond, listener):
+    pond.daemon.stop(signal.SIGKILL)
+    home.shows("sensor.pond_model", "unavailable")
+    listener.publish("pondpower/pond/availability", "online", retain=True)  # as a broker restores it from its disk
+    home.shows("sensor.pond_power_source", pond.state)
+    time.sleep(30)
+    home.shows("sensor.pond_power_source", "unavailable")
+    home.shows("binary_sensor.pond_on_battery", "unavailable")
+    pond.daemon.start()
+    home.shows("sensor.pond_power_source", pond.state)
 
 
 def test_all_comes_back_after_the_broker_restarts_empty(site, pond):
