@@ -54,6 +54,7 @@ def replace_database(data_dir: Path, new: Path) -> None:
             Path(f"{live}{suffix}").unlink(missing_ok=True)
         with replacing(live) as scratch:
             new.replace(scratch)
+    sync(data_dir)  # a new file has a rollback journal, whose removal is the commit
 
 
 def _overwrite(live: Path, new: Path) -> bool:

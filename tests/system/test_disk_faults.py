@@ -9,8 +9,8 @@ import time
 import pytest
 from brokers import wait_for
 from daemons import FLIP, LEVELS, SOURCE, STATUS, flips_heard, order
-from power_cuts import cut_repeatedly, mounted, new_image
-from power_cuts_in_restores import cut_restores
+from power_cuts import cut, cut_repeatedly, mounted, new_image
+from power_cuts_in_restores import cut_restores, make_backup, write_config
 
 from pondpower.daemon.store.database import connect
 
@@ -38,10 +38,20 @@ def test_power_cuts_leave_a_restore_whole_or_undone(tmp_path):
     assert cut_restores(tmp_path, 5)["mixed or damaged stores"] == 0
 
 
+def test_a_restore_onto_a_new_card_is_on_disk_when_it_says_so(tmp_path, pondpower):
+    make_backup(tmp_path, 2)
+    config = write_config(tmp_path, "card/data")
+    with mounted(new_image(tmp_path / "card.img"), tmp_path / "card"):
+        pondpower("restore", tmp_path / "2.zip", "--config", config)
+        cut(tmp_path, tmp_path / "card.img", [])
+    with mounted(tmp_path / "cut.img", tmp_path / "card"):
+        assert len(pondpower("export", "flips", "--config", config).stdout.splitlines()) == 1 + 4
+
+
 def fill_up(card):
     for size in ("1M", "4K"):
         subprocess.run(["dd", "if=/dev/zero", f"of={card}/filler{size}", f"bs={size}"], capture_output=True)
-        os.sync()
+        subprocess.run(["sync", "-f", card], check=True)
 
 
 def make_read_only(card):
