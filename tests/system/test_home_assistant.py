@@ -10,12 +10,14 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import pytest
 from brokers import Broker, Subscriber, wait_for
 from daemons import FLIP, LEVELS, Daemon
 from rig_cache import PROJECT, rig
 
 from pondpower.daemon.config import parse_config
+from pondpower.daemon.control import LatestReading
 from pondpower.daemon.mqtt.discovery import discovery
 from pondpower.daemon.mqtt.topics import Topics
 from pondpower.daemon.problems import PROBLEMS
@@ -326,12 +328,15 @@ def test_fifty_devices_of_every_kind_share_the_broker(home, listener):
         topics = Topics.of(config)
         listener.publish(topics.discovery, discovery(config, "1.0"), retain=True)
         listener.publish(topics.availability, "online", retain=True)
-        listener.publish(topics.source, ("grid", "battery")[number % 2], retain=True)
+    states = {name: ("grid", "battery")[number % 2] for number, name in enumerate(names)}
 
     def sources():
+        for name, state in states.items():
+            listener.client.publish(f"pondpower/{name}/reading", msgspec.json.encode(LatestReading(source=state)))
+        time.sleep(3)
         owners = {device["id"]: name for name, device in home("devices").items()}
         return {
             owners.get(found["device"]): found["state"] for found in home("entities").values() if "options" in found
         }
 
-    wait_for(lambda: sources() == {name: ("grid", "battery")[number % 2] for number, name in enumerate(names)}, 180)
+    wait_for(lambda: sources() == states, 180)
