@@ -10,6 +10,7 @@ Measures = Literal["net", "load", "magnitude", "discharge"]
 # A value past these is a fault of the sensor, not a fact about the battery.
 MAX_VOLTS = 1000.0
 MAX_AMPS = 2000.0
+MIN_BATTERY_V = 2.0  # one lithium cell, run flat, still has more
 
 # Readings are rounded to whole milliseconds, millivolts and milliamps as they come in, as `round(x * MILLI) / MILLI`,
 # so that the store loses nothing and a replay decides as the live loop did.
@@ -32,3 +33,8 @@ class Reading(NamedTuple):
     time_s: float
     voltage: float
     current: float
+
+
+def signed_amps(amps: float, measures: Measures) -> float:
+    """A `load` or `discharge` sensor sees only a drain, which is negative whatever sign the sensor sends."""
+    return 0.0 - abs(amps) if measures in ("load", "discharge") else amps
