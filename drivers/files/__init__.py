@@ -1,1 +1,1 @@
-"""The one reader for the CSV files that people have."""
+"""Users' files, in and out. This is the only package that imports pandas."""

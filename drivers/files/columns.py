@@ -18,7 +18,7 @@ VOLTAGE = _set("voltage volts volt v u mv millivolts vbat vbatt vbus ubat vdc sp
 CURRENT = _set(
     "current amperage amps amp ampere amperes a i ma milliamps ibat ibatt idc strom stroom courant corriente"
 )
-MILLIS = _set("mv millivolts ma milliamps ms millis milliseconds")
+MILLIS = _set("mv millivolts ma milliamps mw ms millis milliseconds")
 BATTERY = _set("battery batt bat batterie vbat vbatt ubat ibat ibatt")
 CHARGE = _set("charge charging chg")
 DISCHARGE = _set("discharge discharging dischg dsg")
@@ -28,7 +28,8 @@ TIME = _set("timestamp datetime time ts t epoch unix unixtime date when millis c
 DATE = _set("date day datum")
 STATE = _set("state status label source")
 STATE_EXTRAS = _set("circuit power pump true")
-UNITS = MILLIS | _set("s sec seconds v volts a amps utc")
+UNITS = MILLIS | _set("s sec seconds v volts vdc a amps adc w kw utc")
+NEXT_ROW = " / "  # joins the parts of a name that takes several rows
 
 
 class Column(NamedTuple):
@@ -40,13 +41,14 @@ class Column(NamedTuple):
         return words_in(self.name)
 
     @property
-    def in_thousandths(self) -> bool:
-        return bool(self.words & MILLIS)
+    def scale(self) -> float:
+        """From the unit in its name to volts, amps, watts or seconds."""
+        return 0.001 if self.words & MILLIS else 1000 if "kw" in self.words else 1
 
 
 class Layout(NamedTuple):
     voltage: Column
-    current: Column
+    current: Column  # or the power, with --power-column
     discharge: Column | None
     state: Column | None
 
@@ -59,11 +61,15 @@ def words_in(name: str) -> Words:
 
 def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
     voltage = _required(names, "voltage", options.voltage_column, _voltage_rank)
+    if options.power_column and options.current_column:
+        raise InputError("give --current-column or --power-column, but not both")
     # Charge and discharge columns count only as a pair, and only where no column is clearly the whole current.
-    whole = options.current_column or any(_current_rank(words_in(name)) > 1 for name in names)
+    given = options.current_column or options.power_column
+    whole = given or any(_current_rank(words_in(name)) > 1 for name in names)
     split = options.discharge_column or (not whole and _best(names, _charge_rank))
     discharge = _choose(names, "discharge", options.discharge_column, _discharge_rank) if split else None
-    current = _required(names, "current", options.current_column, _charge_rank if discharge else _current_rank)
+    role = "power" if options.power_column else "current"
+    current = _required(names, role, given, _charge_rank if discharge else _current_rank)
     # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.
     guessed = find_exact(names, "probability") and not find_exact(names, "detected")
     state = _choose(names, "state", options.state_column or (NO_COLUMN if guessed else None), _state_rank)
@@ -81,10 +87,21 @@ def find_time(names: Sequence[str], given: str | None) -> list[Column]:
 
 
 def find_exact(names: Sequence[str], name: str) -> Column | None:
+    return next(iter(_named(names, name)), None)
+
+
+def _named(names: Sequence[str], name: str) -> list[Column]:
+    """Those with that name, or with it in one of their rows, whatever its case and punctuation."""
+
     def plain(text: str) -> str:
         return re.sub(r"[\W_]+", "", text.casefold())
 
-    return next((Column(k, own) for k, own in enumerate(names) if plain(own) == plain(name) != ""), None)
+    columns = [Column(k, own) for k, own in enumerate(names) if plain(name)]
+    return (
+        [column for column in columns if column.name == name]
+        or [column for column in columns if plain(column.name) == plain(name)]
+        or [column for column in columns if plain(name) in map(plain, column.name.split(NEXT_ROW))]
+    )
 
 
 def _required(names: Sequence[str], role: str, given: str | None, rank: Callable[[Words], int]) -> Column:
@@ -95,22 +112,25 @@ def _required(names: Sequence[str], role: str, given: str | None, rank: Callable
             "no row of column names, such as `timestamp,voltage,current`. "
             "Add one, or give their numbers: --voltage-column 2 --current-column 3"
         )
-    raise InputError(f"no {role} column among {_listed(names)}. Name it with --{role}-column")
+    raise InputError(f"no {role} column among {_listed(names)}. Name it with {_option(role)}")
 
 
 def _choose(names: Sequence[str], role: str, given: str | None, rank: Callable[[Words], int]) -> Column | None:
     if given == NO_COLUMN:
         return None
-    if given:
-        if column := find_exact(names, given):
-            return column
-        if given in map(str, range(1, len(names) + 1)):
-            return Column(int(given) - 1, names[int(given) - 1])
+    if given and given not in names and given in map(str, range(1, len(names) + 1)):
+        return Column(int(given) - 1, names[int(given) - 1])
+    found = _named(names, given) if given else _best(names, rank)
+    if given and not found:
         raise InputError(f"--{role}-column `{given}` is not among {_listed(names)}")
-    found = _best(names, rank)
     if len(found) > 1:
-        raise InputError(f"{_listed([c.name for c in found])} could each be the {role}. Choose with --{role}-column")
+        choices = ", ".join(f"`{column.name[:60]}` (column {column.position + 1})" for column in found[:20])
+        raise InputError(f"{choices} could each be the {role}. Choose with {_option(role)}")
     return found[0] if found else None
+
+
+def _option(role: str) -> str:
+    return f"--{role}-column" + (", or name the battery's power with --power-column" if role == "current" else "")
 
 
 def _best(names: Sequence[str], rank: Callable[[Words], int]) -> list[Column]:
@@ -120,7 +140,7 @@ def _best(names: Sequence[str], rank: Callable[[Words], int]) -> list[Column]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"`{name[:60]}`" for name in names[:20])
+    return ", ".join(f"`{name[:60]}`" for name in names[:40])
 
 
 def _rank(words: Words, quantity: Words, foreign: Words) -> int:

@@ -1,28 +1,31 @@
 """Finds the separator and the column names, below any title."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from ..errors import InputError
-from .columns import UNITS, words_in
+from .columns import NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
+from .dates import is_moment
+from .text import MAX_COLUMNS
 
 SEPARATORS = ";\t|,"  # the comma is last because it may be a decimal comma
 LOOK_AT_ROWS = 200
-MAX_COLUMNS = 1000
+Rows = dict[int, list[str]]  # cells, by the number of their row
 
 
 class Header(NamedTuple):
     separator: str
-    names: list[str]  # their numbers, in a file that has no names
+    names: list[str]  # a column with no name goes by its number
     first_row: int  # the number of the row below the names
-    example: list[str]  # the first row of data
+    example: list[str]  # a row of data
 
 
-def find_header(lines: list[str]) -> Header:
-    filled = ((number, line) for number, line in enumerate(lines, 1) if re.search(r"\w", line))
+def find_header(text: str) -> Header:
+    filled = ((number, line.strip("\n")) for number, line in enumerate(io.StringIO(text), 1) if re.search(r"\w", line))
     top = dict(islice(filled, LOOK_AT_ROWS))
     if not top:
         raise InputError("the file is empty")
@@ -31,41 +34,58 @@ def find_header(lines: list[str]) -> Header:
     if max(map(len, rows.values()), default=0) > MAX_COLUMNS:
         raise InputError(f"more than the limit of {MAX_COLUMNS} columns")
     # The names stand right above values. So can a line of the title, but it has fewer cells.
-    heads = [above for above, below in pairwise(rows) if count_values(rows[below]) and not count_values(rows[above])]
+    heads = [above for above, below in pairwise(rows) if has_values(rows[below]) and not has_values(rows[above])]
     head = max(heads, key=lambda number: _width(rows[number]), default=0)
-    data = [number for number, cells in rows.items() if number > head and count_values(cells)]
+    data = [number for number, cells in rows.items() if number > head and has_values(cells)]
     if not data:
         raise InputError("no row has a voltage and a current")
-    if not head:
-        return Header(separator, [str(k + 1) for k in range(len(rows[data[0]]))], data[0], rows[data[0]])
-    names = rows[head]
-    above = next((cells for number, cells in reversed(rows.items()) if number < head), [])
-    if len(above) == len(names) and not count_values(above) and _are_units(names):
-        names = [f"{name} {unit}".strip() for name, unit in zip(above, names, strict=True)]
-    return Header(separator, names, head + 1, rows[data[0]])
+    names, first_row = (_with_rows_above(rows, head), head + 1) if head else ([""] * len(rows[data[0]]), data[0])
+    # A last row of names can hold numbers, such as a device's. It has nothing above the times.
+    if head and len(data) > 1 and not rows[data[0]][0] and is_moment(rows[data[1]][0]):
+        names, first_row = _joined(names, rows[data[0]]), data.pop(0) + 1
+    example = rows[data[0]]
+    if len(example) > len(names) and is_moment(example[len(names)]):
+        names = [*names, ""]
+    elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
+        names = ["", *names]
+    return Header(separator, [name or str(k) for k, name in enumerate(names, 1)], first_row, example)
 
 
 def split_cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def count_values(cells: list[str]) -> int:
-    """How many are numbers or times. A name such as `12V battery` is neither."""
-    return sum(bool(re.match(r"\W{0,3}\d", cell)) and not re.search(r"[^\W\d]{4}", cell) for cell in cells)
+def has_values(cells: list[str]) -> bool:
+    """Whether any is a number or a time. A name such as `12V battery` is neither."""
+    return any(re.match(r"\W{0,3}\d", cell) and not re.search(r"[^\W\d]{4}", cell) for cell in cells)
 
 
 def _separator(lines: Iterable[str]) -> str:
-    counts = {mark: sum(_is_data(split_cells(line, mark)) for line in lines) for mark in SEPARATORS}
+    def is_data(cells: list[str]) -> bool:
+        return len(cells) > 1 and has_values(cells)
+
+    counts = {mark: sum(is_data(split_cells(line, mark)) for line in lines) for mark in SEPARATORS}
     return next((mark for mark, count in counts.items() if count > max(counts.values()) / 2), " ")
 
 
-def _is_data(cells: list[str]) -> bool:
-    return len(cells) > 1 and count_values(cells) > 0
+def _with_rows_above(rows: Rows, head: int) -> list[str]:
+    """Units, codes and names that come twice mean little without the row above them."""
+    names = rows[head]
+    for above in [cells for number, cells in reversed(rows.items()) if number < head]:
+        words = [words_in(name) for name in names if name]
+        are_units = sum(bool(own) and own <= UNITS for own in words) >= 2
+        enough = not are_units and len(set(names) - {""}) == len(words) and any(own & VOLTAGE for own in words)
+        if enough or has_values(above) or len(above) < len(words) - 1:
+            break
+        # The name of a group stands only above its first column.
+        groups = accumulate([*above, *[""] * (len(names) - len(above))], lambda left, own: own or left)
+        names = _joined(list(groups), names)
+    return names
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    return [NEXT_ROW.join(filter(None, parts)) for parts in zip_longest(upper, lower)]
 
 
 def _width(cells: list[str]) -> int:
     return sum(map(bool, cells))
-
-
-def _are_units(cells: list[str]) -> bool:
-    return sum(bool(words and words <= UNITS) for words in map(words_in, cells)) >= 2

@@ -11,7 +11,7 @@ from .options import NO_COLUMN
 from .ordering import Rows
 from .table import Table
 from .timestamps import Timestamps
-from .values import Numbers, read_states
+from .values import read_numbers, read_states
 
 MAX_ENTITIES = 1000
 TOGETHER_MS = 200  # a device's voltage and current are recorded a moment apart, and are one reading
@@ -21,15 +21,15 @@ CHANGE = np.dtype([("time_ms", np.int64), ("role", np.int8), ("value", np.float6
 class History:
     def __init__(self, table: Table, entity: Column, value: Column) -> None:
         self._table, self._entity, self._value = table, entity, value
-        names: set[bytes] = set()
+        names: set[str] = set()
         for block in table.blocks([entity]):
-            names.update(block.cells[entity.position].tolist())
+            names.update(block[entity.position].dropna().unique())
             if len(names) > MAX_ENTITIES:
                 raise InputError(f"more than the limit of {MAX_ENTITIES} entities. Export only the battery's")
         self._ids = sorted(names)
         # An entity that looks like the state may be pondpower's own guess, so it must be asked for.
         options = replace(table.options, state_column=table.options.state_column or NO_COLUMN)
-        self.layout = find_layout([name.decode() for name in self._ids], options)
+        self.layout = find_layout(self._ids, options)
 
     @staticmethod
     def of(table: Table) -> "History | None":
@@ -38,14 +38,14 @@ class History:
 
     def changes(self, time_columns: list[Column]) -> Iterator[Rows]:
         """`role` is a position in the layout."""
-        numbers, timestamps = Numbers(self._table), Timestamps(self._table, time_columns)
+        timestamps = Timestamps(self._table, time_columns)
         for block in self._table.blocks([self._entity, self._value, *time_columns]):
             for role, entity in enumerate(self.layout):
-                if not entity or not (own := block.cells[self._entity.position] == self._ids[entity.position]).any():
+                if not entity:
                     continue
-                part, column = block[own], Column(self._value.position, entity.name)
-                values = read_states(part, column) if entity is self.layout.state else numbers.read(part, column)
-                times_ms = timestamps.read_ms(part)
+                part = block[block[self._entity.position] == entity.name]
+                read = read_states if entity is self.layout.state else read_numbers
+                values, times_ms = read(self._table, part[self._value.position], entity), timestamps.read_ms(part)
                 timed = ~np.isnan(times_ms)
                 rows = np.empty(np.count_nonzero(timed), CHANGE)
                 rows["time_ms"], rows["role"], rows["value"] = times_ms[timed], role, values[timed]

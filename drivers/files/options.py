@@ -15,6 +15,8 @@ class ReadOptions(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True)
     voltage_column: str | None = None
     current_column: str | None = None
     discharge_column: str | None = None  # with it, `current_column` is the charging current
+    power_column: str | None = None  # in place of a current
+    invert_current: bool = False  # for a file that is positive while draining
     state_column: str | None = None  # NO_COLUMN reads no labels
     date_order: DateOrder | None = None
     zone: str | None = None  # of times that have no offset; by default, this machine's

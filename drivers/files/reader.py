@@ -1,10 +1,13 @@
-"""The one reader of users' files: `classify`, `train`, `import` and the `replay` sensor all use it."""
+"""The one reader of users' files, for the commands and for the `replay` sensor."""
 
 import logging
+import tempfile
 from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..errors import InputError
@@ -12,13 +15,14 @@ from ..reading import MAX_AMPS, MAX_VOLTS, MILLI, State
 from ..recording import Floats, Recording
 from ..sampler import MIN_VOLTS
 from .columns import Column, Layout, find_layout
-from .home_assistant import History, held_values
+from .home_assistant import CHANGE, History, held_values
 from .options import ReadOptions
-from .ordering import Rows, in_time_order
+from .ordering import Rows, SortedDays
 from .table import Table
-from .text import rereadable
+from .text import copy_pipe
 from .timestamps import Timestamps, time_columns
-from .values import Numbers, read_states
+from .values import is_plain, read_numbers, read_states
+from .workbook import is_workbook, save_sheets
 
 log = logging.getLogger(__name__)
 
@@ -35,83 +39,149 @@ def stream_recording(
     path: Path, options: ReadOptions = DEFAULTS, scratch_dir: Path | None = None
 ) -> Generator[Recording, None, None]:
     """The same, a day at a time, in constant memory. The whole file is checked before the first day is given."""
-    last_ms = -1
-    try:
-        with rereadable(path) as file:
-            table = Table(file, options)
-            times = time_columns(table)
-            if history := History.of(table):
-                days = _from_history(history, times, scratch_dir)
+    with closing(LogFile(path, options, scratch_dir)) as file:
+        yield from file.days()
+
+
+class LogFile:
+    """A file that has been read and checked. Its days can be gone through any number of times."""
+
+    timed: bool
+    current_name: str
+
+    def __init__(self, path: Path, options: ReadOptions = DEFAULTS, scratch_dir: Path | None = None) -> None:
+        self.path, self.options, self._scratch_dir = path, options, scratch_dir
+        self._days = SortedDays(READING, scratch_dir)
+        try:
+            with _named(str(path)), tempfile.TemporaryDirectory() as folder:
+                source = copy_pipe(path, Path(folder, "pipe")) if path.is_fifo() else path
+                if is_workbook(source):
+                    self._read_sheets(save_sheets(source, Path(folder)))
+                else:
+                    self._read(Table(source, options), str(path))
+                if next(self.days(), None) is None:
+                    raise InputError("no row has a time, a voltage and a current")
+        except BaseException:
+            self.close()
+            raise
+
+    def days(self) -> Iterator[Recording]:
+        for times_ms, rows in self._spaced():
+            volts, amps = rows["millivolts"] / MILLI, rows["milliamps"] / MILLI
+            yield Recording(times_ms / MILLI, volts, amps, rows["state"].copy(), self.timed)
+
+    def has_milliseconds(self) -> bool:
+        return any((times_ms // MILLI * MILLI != times_ms).any() for times_ms, _ in self._spaced())
+
+    def close(self) -> None:
+        self._days.close()
+
+    def _spaced(self) -> Iterator[tuple[NDArray[np.int64], Rows]]:
+        """As in the sampler, readings that share a time are set a millisecond apart."""
+        last_ms = -1
+        for rows in self._days:
+            places = np.arange(len(rows), dtype=np.int64)
+            times_ms = np.maximum.accumulate(np.maximum(rows["time_ms"] - places, last_ms + 1)) + places
+            last_ms = int(times_ms[-1])
+            yield times_ms, rows
+
+    def _read_sheets(self, sheets: dict[str, Path]) -> None:
+        """Read the first sheet with readings and any with the same columns, as some portals save one for each day."""
+        tables, faults = {}, []
+        for name, path in sheets.items():
+            try:
+                with _named(f"sheet `{name}`"):
+                    table = Table(path, replace(self.options, encoding="utf-8"))
+                    History.of(table) or find_layout(table.names, table.options)
+                tables[name] = table
+            except InputError as error:
+                faults.append((path.stat().st_size, str(error)))
+        if not tables:
+            raise InputError(max(faults, default=(0, "the workbook has no sheets"))[1])
+        first = next(iter(tables.values()))
+        for name, table in tables.items():
+            if table is first or (self.timed and table.names == first.names):
+                with _named(f"sheet `{name}`"):
+                    self._read(table, f"{self.path}: sheet `{name}`")
             else:
-                days = in_time_order(_from_columns(table, times, path), scratch_dir)
-            for rows in filter(len, days):
-                # As in the sampler, readings that share a time are set a millisecond apart.
-                places = np.arange(len(rows), dtype=np.int64)
-                times_ms = np.maximum.accumulate(np.maximum(rows["time_ms"] - places, last_ms + 1)) + places
-                last_ms = int(times_ms[-1])
-                volts, amps = rows["millivolts"] / MILLI, rows["milliamps"] / MILLI
-                yield Recording(times_ms / MILLI, volts, amps, rows["state"].copy(), timed=bool(times))
-        if last_ms < 0:
-            raise InputError("no row has a time, a voltage and a current")
+                log.warning("%s: left out sheet `%s`, which does not carry on from the first", self.path, name)
+
+    def _read(self, table: Table, where: str) -> None:
+        times, history = time_columns(table), History.of(table)
+        layout = history.layout if history else find_layout(table.names, table.options)
+        self.timed, self.current_name = bool(times), layout.current.name
+        for rows in self._from_history(history, times) if history else self._from_columns(table, layout, times, where):
+            self._days.add(rows)
+
+    def _from_columns(self, table: Table, layout: Layout, times: list[Column], where: str) -> Iterator[Rows]:
+        used = [column for column in (*layout, *times) if column]
+        if twice := [column for column in used if used.count(column) > 1]:
+            raise InputError(f"`{twice[0].name}` cannot be two things at once. Name each column with its option")
+        timestamps = Timestamps(table, times)
+        currents = [column for column in (layout.current, layout.discharge) if column]
+        numeric = [
+            column for column in (layout.voltage, *currents) if is_plain(table, column)
+        ] + times * timestamps.plain
+        count = kept = first_dropped = 0
+        for block in table.blocks([column for column in used if column not in numeric], numeric):
+            # Rows with no reading or no time, such as settings, headings and totals, may hold anything else.
+            has_current = np.any([block[column.position].notna() for column in currents], axis=0)
+            filled = block[layout.voltage.position].notna().to_numpy() & has_current
+            part = block if filled.all() else block[filled]
+            times_ms = timestamps.read_ms(part) if times else (count + np.flatnonzero(filled)) * float(MILLI)
+            if not (timed := ~np.isnan(times_ms)).all():
+                part, times_ms = part[timed], times_ms[timed]
+            values = np.full((len(layout), len(part)), np.nan)
+            for role, column in enumerate(layout):
+                if column:
+                    read = read_states if column is layout.state else read_numbers
+                    values[role] = read(table, part[column.position], column)
+            rows, valid = self._readings(times_ms, values, layout)
+            if not first_dropped and len(rows) < len(block):
+                first_dropped = block.index.difference(part.index[valid])[0]
+            count, kept = count + len(block), kept + len(rows)
+            yield rows
+        if first_dropped and not kept:
+            raise InputError(
+                f"no valid reading from row {first_dropped} on: a value is missing, or over {MAX_VOLTS:g} V or "
+                f"{MAX_AMPS:g} A. If a column is in mV or mA, put that in its name"
+            )
+        if timestamps.assumed_zone:
+            log.info("%s: the times have no offset, and are taken as local. If they are not, give --zone", where)
+        if first_dropped:
+            message = "%s: left out %d of %d rows with no valid reading, first row %d"
+            log.warning(message, where, count - kept, count, first_dropped)
+
+    def _from_history(self, history: History, times: list[Column]) -> Iterator[Rows]:
+        if not times:
+            raise InputError("no time column. Name it with --time-column")
+        with closing(SortedDays(CHANGE, self._scratch_dir)) as changes:
+            for rows in history.changes(times):
+                changes.add(rows)
+            for times_ms, values in held_values(changes):
+                yield self._readings(times_ms, values, history.layout)[0]
+
+    def _readings(self, times_ms: Floats, values: Floats, layout: Layout) -> tuple[Rows, NDArray[np.bool_]]:
+        """Check and round as the sampler does. `values` has a row for each role in the layout."""
+        volts, amps, discharge, states = values
+        if layout.discharge:  # loggers leave the idle one of the two empty, and differ on the sign of the other
+            charge, drain = np.abs(np.nan_to_num([amps, discharge]))
+            amps = np.where(np.isnan(amps) & np.isnan(discharge), np.nan, charge - drain)
+        if self.options.power_column:
+            amps = amps / np.where(volts >= 1 / MILLI, volts, np.nan)
+        if self.options.invert_current:
+            amps = -amps
+        valid = (volts >= MIN_VOLTS) & (volts <= MAX_VOLTS) & (np.abs(amps) <= MAX_AMPS)
+        rows = np.empty(np.count_nonzero(valid), READING)
+        rows["time_ms"] = times_ms[valid]
+        rows["millivolts"], rows["milliamps"] = np.rint(volts[valid] * MILLI), np.rint(amps[valid] * MILLI)
+        rows["state"] = np.nan_to_num(states[valid], nan=State.UNKNOWN) if layout.state else State.UNKNOWN
+        return rows, valid
+
+
+@contextmanager
+def _named(place: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def _from_columns(table: Table, times: list[Column], path: Path) -> Iterator[Rows]:
-    layout = find_layout(table.names, table.options)
-    used = [column for column in (*layout, *times) if column]
-    if twice := [column for column in used if used.count(column) > 1]:
-        raise InputError(f"`{twice[0].name}` cannot be two things at once. Name each column with its option")
-    numbers, timestamps = Numbers(table), Timestamps(table, times)
-    measured = [column for column in (layout.voltage, layout.current, layout.discharge) if column]
-    numeric = [column for column in measured if numbers.plain(column)] + (times if timestamps.plain else [])
-    text = [column for column in used if column not in numeric]
-    count = kept = first_dropped = 0
-    for block in table.blocks(text, numeric):
-        if times:
-            times_ms = timestamps.read_ms(block)
-        else:
-            times_ms = np.arange(count, count + len(block.rows), dtype=np.float64) * MILLI
-        timed = ~np.isnan(times_ms)
-        part = block if timed.all() else block[timed]  # a heading or a total has no time, whatever else it says
-        values = np.full((len(layout), len(part.rows)), np.nan)
-        for role, column in enumerate(layout):
-            if column:
-                values[role] = read_states(part, column) if column is layout.state else numbers.read(part, column)
-        rows, valid = _readings(times_ms[timed], values, layout)
-        if not first_dropped and len(rows) < len(block.rows):
-            first_dropped = np.setdiff1d(block.rows, part.rows[valid])[0]
-        count, kept = count + len(block.rows), kept + len(rows)
-        yield rows
-    if first_dropped and not kept:
-        raise InputError(
-            f"no valid reading from row {first_dropped} on: a value is missing, or over {MAX_VOLTS:g} V or "
-            f"{MAX_AMPS:g} A. If a column is in mV or mA, put that in its name"
-        )
-    if timestamps.assumed_zone:
-        log.info("%s: the times have no offset, and are taken as local. If they are not, give --zone", path)
-    if first_dropped:
-        log.warning(
-            "%s: left out %d of %d rows with no valid reading, first row %d", path, count - kept, count, first_dropped
-        )
-
-
-def _from_history(history: History, times: list[Column], scratch_dir: Path | None) -> Iterator[Rows]:
-    if not times:
-        raise InputError("no time column. Name it with --time-column")
-    for times_ms, values in held_values(in_time_order(history.changes(times), scratch_dir)):
-        yield _readings(times_ms, values, history.layout)[0]
-
-
-def _readings(times_ms: Floats, values: Floats, layout: Layout) -> tuple[Rows, NDArray[np.bool_]]:
-    """Check and round as the sampler does. `values` has a row for each role in the layout."""
-    volts, amps, discharge, states = values
-    if layout.discharge:  # loggers leave the idle one of the two empty, and differ on the sign of the other
-        charge, drain = (np.where(np.isnan(side), 0, np.minimum(np.abs(side), 1e9)) for side in (amps, discharge))
-        amps = np.where(np.isnan(amps) & np.isnan(discharge), np.nan, charge - drain)
-    valid = (volts >= MIN_VOLTS) & (volts <= MAX_VOLTS) & (np.abs(amps) <= MAX_AMPS)
-    rows = np.empty(np.count_nonzero(valid), READING)
-    rows["time_ms"] = times_ms[valid]
-    rows["millivolts"], rows["milliamps"] = np.rint(volts[valid] * MILLI), np.rint(amps[valid] * MILLI)
-    rows["state"] = np.nan_to_num(states[valid], nan=State.UNKNOWN)
-    return rows, valid
+        raise InputError(f"{place}: {error}") from error

@@ -1,24 +1,28 @@
 """The time column as Unix milliseconds: numbers of any scale, the order of day and month, and local times."""
 
 import re
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .columns import Column, find_time
-from .dates import LAST_YEAR, Shape, shapes
+from .dates import CLOCK, SHORT_FIRST, find_zone, is_moment, parse_moment, possible_orders
 from .options import DateOrder
-from .table import MAX_CELL_CHARS, Block, Cells, Table
-from .values import Numbers
-from .zones import DAY_S, Ints, find_zone, possible_offsets_s
+from .table import Cells, Table
+from .values import parse_number
 
-END_MS = float(np.datetime64(f"{LAST_YEAR + 1}-01-01", "ms").astype(np.int64))
+EPOCH = datetime(1970, 1, 1)
+END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
-UNIX_SHAPE = re.compile("0{10}")
-NUMERIC_SHAPE = re.compile(r"[ ']*(0+|0{1,3}([,. ']000)+)([.,]0*)?(e\+?0+)? *")
+QUARTER_HOUR_MS = 900_000  # every zone changes its clocks on one
+NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
+ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
+Times = tuple[Floats, NDArray[np.bool_]]  # milliseconds, and whether each is still by the local clock
 
 
 def time_columns(table: Table) -> list[Column]:
@@ -26,139 +30,172 @@ def time_columns(table: Table) -> list[Column]:
     columns = find_time(table.names, table.options.time_column)
     if table.options.time_column:
         return columns
-    example = [
-        next(shapes(np.array([cell[:MAX_CELL_CHARS].encode(errors="replace") + b" "]))) for cell in table.example
-    ]
-    whole = [k for k, shape in enumerate(example) if (shape.is_date and shape.clock) or UNIX_SHAPE.match(shape.text)]
+    whole = [k for k, cell in enumerate(table.example) if is_moment(cell)]
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
         return [column for column in columns if column.position in whole][-1:] or columns
     return columns or [Column(k, name) for k, name in enumerate(table.names) if k in whole][:1]
 
 
 class Timestamps:
-    """Give it the blocks of one file in order."""
+    """Give it the blocks of one table in order."""
 
     def __init__(self, table: Table, columns: list[Column]) -> None:
-        self._table, self._columns, self._numbers = table, columns, Numbers(table)
+        self._table, self._columns = table, columns
         named_utc = any(column.words & {"utc", "gmt"} for column in columns)
-        self._zone = find_zone(table.options.zone) or (UTC if named_utc else None)
+        self._zone = find_zone(table.options.zone) if table.options.zone else UTC if named_utc else None
         self._order = table.options.date_order
         self._in_days: bool | None = None
         self._previous_ms: float | None = None
-        self._direction = 1.0
+        self._direction = 1
         self._has_clock = False
-        # Whether numpy may read the column as numbers. Not 20260621143005, and not a rounded 1.78E+09.
+        # Whether pandas may read the column as numbers. Not 20260621143005, and not a rounded 1.78E+09.
         cells = [cell for k, cell in enumerate(table.example) if [k] == [column.position for column in columns]]
-        self.plain = any(re.fullmatch(r"(?!\d{14}$)\d+(\.\d*)?", cell) for cell in cells)
+        self.plain = any(re.fullmatch(r"[\d.]+", cell) and NUMBER.fullmatch(cell) for cell in cells)
 
     @property
     def assumed_zone(self) -> bool:
         return self._zone is None and self._previous_ms is not None
 
-    def read_ms(self, block: Block) -> Floats:
+    def read_ms(self, block: pd.DataFrame) -> Floats:
         """NaN where a row has no time."""
+        if not len(block):
+            return np.empty(0)
         cells = self._cells(block)
-        times_ms = self._from_numbers(block, cells) if cells.dtype.kind == "f" else self._from_text(block, cells)
-        if len(outside := np.flatnonzero((times_ms < 0) | (times_ms >= END_MS))):
-            block.reject(outside[0], f"the time is not between 1970 and {LAST_YEAR}")
+        if cells.dtype.kind in "iuf":
+            times_ms, local = self._from_numbers(cells.to_numpy(np.float64))
+        else:
+            times_ms, local = _from_iso(cells) or self._from_text(cells)
+        if (outside := (times_ms < 0) | (times_ms >= END_MS)).any():
+            self._table.reject(cells.index[outside][0], "the time is not between 1970 and 2199")
             times_ms[outside] = np.nan
+        if (local := local & ~np.isnan(times_ms)).any():
+            times_ms[local] = self._from_local(times_ms[local], cells.index[local])
         return times_ms
 
-    def _cells(self, block: Block) -> Cells:
-        first, *rest = (block.cells[column.position] for column in self._columns)
-        return np.char.add(np.char.add(first, b" "), rest[0]) if rest else first
+    def _cells(self, block: pd.DataFrame) -> Cells:
+        first, *rest = (block[column.position] for column in self._columns)
+        if not rest:
+            return first
+        # A workbook gives a date as its midnight.
+        return _texts(first).str.removesuffix(" 00:00:00") + " " + _texts(rest[0])
 
-    def _from_numbers(self, block: Block, numbers: Floats) -> Floats:
+    def _from_numbers(self, numbers: Floats) -> Times:
         numbers = np.clip(numbers, -1e20, 1e20)  # so that nothing below overflows
         if self._in_days is None:
-            low, high = SPREADSHEET_DAYS
-            steps = np.abs(np.diff(numbers))
-            self._in_days = bool(np.all((numbers > low) & (numbers < high)) and len(steps) and np.median(steps) < 0.05)
+            (low, high), known = SPREADSHEET_DAYS, numbers[~np.isnan(numbers)]
+            in_range = len(known) > 1 and np.all((known > low) & (known < high))
+            self._in_days = bool(in_range and np.median(np.abs(np.diff(known))) < 0.05)
         if self._in_days:  # to the second, since a spreadsheet saves only so many digits
-            wall_ms = np.rint((numbers - SPREADSHEET_DAYS[0]) * DAY_S) * MILLI
-            return self._from_wall(block, wall_ms, np.flatnonzero((wall_ms >= 0) & (wall_ms < END_MS)))
+            return np.rint((numbers - SPREADSHEET_DAYS[0]) * 86400) * MILLI, np.full(len(numbers), True)
         # Seconds, milliseconds, microseconds and nanoseconds since 1973 cannot be taken for each other.
-        least = 1 if self._columns[0].in_thousandths else MILLI
-        scales: Floats = np.select([numbers >= 1e17, numbers >= 1e14, numbers >= 1e11], [1e-6, 1e-3, 1], least)
-        return np.rint(numbers * scales)
+        least = self._columns[0].scale * MILLI
+        scales = np.select([numbers >= 1e17, numbers >= 1e14, numbers >= 1e11], [1e-6, 1e-3, 1], least)
+        return np.rint(numbers * scales), np.full(len(numbers), False)
 
-    def _from_text(self, block: Block, cells: Cells) -> Floats:
-        times_ms = np.full(len(cells), np.nan)
-        numeric, local = np.zeros((2, len(cells)), np.bool_)
-        found = list(shapes(cells))
-        # Among dates with times, a bare date is midnight. Anywhere else it has lost its time.
-        self._has_clock |= len(self._columns) == 1 and any(shape.clock for shape in found)
-        for shape in found:
-            first = shape.indices[0]
-            if shape.is_date and (shape.clock or self._has_clock):
-                wall_ms, valid = shape.wall_ms(self._order_of(shape))
-                offsets_s = shape.offsets_s()
-                local[shape.indices] = valid & (offsets_s is None)
-                times_ms[shape.indices[valid]] = (wall_ms if offsets_s is None else wall_ms - offsets_s * MILLI)[valid]
-                if not valid.all():
-                    first = shape.indices[np.argmin(valid)]
-                    block.reject(first, f"there is no `{cells[first].decode()}` in date order {self._order_of(shape)}")
-            elif NUMERIC_SHAPE.fullmatch(shape.text):
-                numeric[shape.indices] = True
-            elif "0" in shape.text:  # a cell with no digit is a heading or a total
-                block.reject(
-                    first,
-                    f"`{cells[first].decode()}` is not a date with a time, such as 2026-06-21 14:30:05. "
-                    "Fix it, or give --time-column or --skip-bad-rows",
-                )
+    def _from_text(self, cells: Cells) -> Times:
+        cells = _texts(cells)
+        times_ms, local = np.full(len(cells), np.nan), np.full(len(cells), False)
+        numeric = cells.str.fullmatch(NUMBER.pattern).to_numpy(bool)
         if numeric.any():
-            part = block[numeric]
-            times_ms[numeric] = self._from_numbers(part, part.convert(cells[numeric], self._number))
-        return self._from_wall(block, times_ms, np.flatnonzero(local))
+            times_ms[numeric], local[numeric] = self._from_numbers(self._table.convert(cells[numeric], self._number))
+        if not numeric.all():
+            times_ms[~numeric], local[~numeric] = self._from_dates(cells[~numeric])
+        return times_ms, local
 
     def _number(self, text: str) -> float:
-        if re.fullmatch(r"\s*\d[.,]\d{1,7}e\+?\d+\s*", text, re.IGNORECASE):
+        if re.fullmatch(r"\d[.,]\d{1,7}e\+?\d+ *", text, re.IGNORECASE):
             raise ValueError(f"a spreadsheet has rounded the time to `{text}`. Format that column as whole numbers")
-        return self._numbers.parse(text, Column(0, "time"))
+        return parse_number(self._table, text, Column(0, "seconds"))
 
-    def _order_of(self, shape: Shape) -> DateOrder:
-        if shape.order_is_plain or (len(shape.orders) == 1 and not self._table.options.date_order):
-            return shape.orders[0]
-        self._order = self._order or self._find_order(shape.orders)
+    def _from_dates(self, cells: Cells) -> Times:
+        """dateutil is slow, so it reads each hour once, and the minutes and seconds are added."""
+        parts = cells.str.extract(CLOCK.pattern).astype(object)
+        timed = parts["hour"].notna()
+        parts = parts.where(parts.notna(), "")
+        # Among dates with times, a bare date is midnight. Anywhere else it has lost its time.
+        self._has_clock |= len(self._columns) == 1 and bool(timed.any())
+        bare = cells.where(~cells.str.contains(":") & self._has_clock, "")
+        codes, hours = pd.factorize((parts["before"] + " " + parts["hour"] + ":00" + parts["after"]).where(timed, bare))
+        moments = [parse_moment(hour, self._order_of(hour)) for hour in hours]
+        local = np.array([moment is not None and not moment.tzinfo for moment in moments])
+        starts_s = np.array([m.replace(tzinfo=m.tzinfo or UTC).timestamp() if m else np.nan for m in moments])
+        seconds = ("0" + parts["minute"]).to_numpy(float) * 60 + ("0" + parts["second"].str.replace(",", ".")).to_numpy(
+            float
+        )
+        times_ms = starts_s[codes] * MILLI + np.rint(seconds * MILLI)
+        for row, cell in cells[np.isnan(times_ms)].items():
+            if re.search(r"\d", cell):  # a cell with no digit is a heading or a total
+                self._table.reject(row, self._fault(cell))
+        return times_ms, local[codes]
+
+    def _fault(self, cell: str) -> str:
+        order = f" in date order {self._order_of(cell)}" if possible_orders(cell) else ""
+        return (
+            f"`{cell}` is not a date with a time{order}, such as 2026-06-21 14:30:05. "
+            "Fix it, or give --time-column or --skip-bad-rows"
+        )
+
+    def _order_of(self, text: str) -> DateOrder | None:
+        orders = possible_orders(text)
+        if len(orders) < 2:
+            return self._table.options.date_order or next(iter(orders), None)
+        self._order = self._order or self._find_order(orders)
         return self._order
 
     def _find_order(self, orders: list[DateOrder]) -> DateOrder:
         """Read ahead for a date that settles it, such as a 13th."""
         doubt = None
         for block in self._table.blocks(self._columns):
-            cells = self._cells(block)
-            for shape in shapes(cells):
-                if not shape.is_date or len(shape.orders) == 1:
-                    continue
-                readings = {order: shape.wall_ms(order) for order in orders}
-                possible = np.any([valid for _, valid in readings.values()], axis=0)
-                orders = [order for order, (_, valid) in readings.items() if valid[possible].all()] or orders[:1]
+            cells = _texts(self._cells(block))
+            for row, date in cells.str.extract(SHORT_FIRST.pattern)["date"].dropna().drop_duplicates().items():
+                fits = {order: moment for order in orders if (moment := parse_moment(date, order))}
+                orders = list(fits) or orders
                 if len(orders) == 1:
                     return orders[0]
-                differing = shape.indices[np.ptp([readings[order][0] for order in orders], axis=0) > 0]
-                if not doubt and len(differing):
-                    doubt = f"row {block.rows[differing[0]]}: `{cells[differing[0]].decode()}`"
+                if len(set(fits.values())) > 1:
+                    doubt = doubt or f"row {row}: `{cells[row]}`"
         if doubt:
             raise InputError(f"{doubt} is an ambiguous date. Give --date-order {' or '.join(orders)}")
         return orders[0]
 
-    def _from_wall(self, block: Block, times_ms: Floats, local: Ints) -> Floats:
-        """Turn the rows `local` from wall-clock time to UTC."""
-        if not len(local):
-            return times_ms
-        wall_ms = times_ms[local]
-        first_s, last_s, exists = possible_offsets_s(wall_ms.astype(np.int64) // MILLI, self._zone)
-        if not exists.all():
+    def _from_local(self, wall_ms: Floats, rows: "pd.Index[int]") -> Floats:
+        codes, quarters = pd.factorize(wall_ms // QUARTER_HOUR_MS * QUARTER_HOUR_MS)
+        walls = [(EPOCH + timedelta(milliseconds=ms)).replace(tzinfo=self._zone) for ms in quarters.tolist()]
+        first_ms, last_ms = (
+            np.array([wall.replace(fold=fold).timestamp() * MILLI for wall in walls])[codes] + wall_ms % QUARTER_HOUR_MS
+            for fold in (0, 1)
+        )
+        if (skipped := first_ms > last_ms).any():
             reason = "the clocks went forward over that time. If the logger ignores summer time, give --zone +01:00"
-            block.reject(local[np.argmin(exists)], f"{reason}, or whatever its offset is")
-        utc_ms = wall_ms - first_s * MILLI
-        self._direction = float(np.sign(np.sign(np.diff(wall_ms)).sum())) or self._direction
+            self._table.reject(rows[skipped][0], f"{reason}, or whatever its offset is")
+        self._direction = int(np.sign(np.sign(np.diff(wall_ms)).sum())) or self._direction
         # When the clocks go back an hour comes twice: a row is in the one that carries on from the row above.
-        for k in np.flatnonzero(first_s != last_s).tolist():
-            choices = [utc_ms[k], wall_ms[k] - last_s[k] * MILLI][:: int(self._direction)]
-            previous_ms = utc_ms[k - 1] if k else self._previous_ms
-            passed = previous_ms is not None and (choices[0] - previous_ms) * self._direction < 0
-            utc_ms[k] = choices[1] if passed else choices[0]
-        self._previous_ms = utc_ms[-1]
-        times_ms[local] = np.where(exists, utc_ms, np.nan)
-        return times_ms
+        times_ms = first_ms.copy()
+        for k in np.flatnonzero(first_ms < last_ms).tolist():
+            sooner_ms, later_ms = (first_ms[k], last_ms[k])[:: self._direction]
+            previous_ms = times_ms[k - 1] if k else self._previous_ms
+            passed = previous_ms is not None and (sooner_ms - previous_ms) * self._direction < 0
+            times_ms[k] = later_ms if passed else sooner_ms
+        self._previous_ms = times_ms[-1]
+        return np.where(skipped, np.nan, times_ms)
+
+
+def _from_iso(cells: Cells) -> Times | None:
+    """The quick way, for a block in ISO 8601 that is spelled alike throughout."""
+    texts = cells.tolist()
+    if not (first := ISO.fullmatch(str(texts[0]))):
+        return None
+    length, offset = len(texts[0]), first["offset"]
+    try:
+        walls = [text.removesuffix(offset) for text in texts if len(text) == length]
+        if len(walls) < len(texts) or max(map(len, walls)) > len(first["wall"]):
+            return None
+        times_us = np.array(walls, "M8[us]").view(np.int64)
+        shift = datetime.fromisoformat(texts[0]).utcoffset() or timedelta()
+    except (TypeError, ValueError):
+        return None
+    return (times_us + 500) // 1000 - shift.total_seconds() * MILLI, np.full(len(texts), not offset)
+
+
+def _texts(cells: Cells) -> Cells:
+    return cells.where(cells.notna(), "").map(str).astype(object)

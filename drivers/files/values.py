@@ -1,14 +1,14 @@
-"""Cells as volts, amps and states."""
+"""Cells as volts, amps, watts and states."""
 
 import math
 import re
 
 import numpy as np
 
-from ..reading import MILLI, State
+from ..reading import State
 from ..recording import Floats
-from .columns import MILLIS, Column
-from .table import Block, Table
+from .columns import VOLTAGE, Column
+from .table import Cells, Table
 
 MISSING = {"", "-", "--", "?", "nan", "na", "n/a", "null", "none", "unknown", "unavailable", "error", "err"}
 STATE_WORDS = {
@@ -17,60 +17,54 @@ STATE_WORDS = {
     **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
 }
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
-QUANTITY = re.compile(r"(?P<sign>[-+]?)(?P<digits>[\d.,]+)(?P<exponent>e[-+]?\d+)?(?P<unit>m?[va])?", re.ASCII)
-GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
-OTHER_MARK = {".": ",", ",": "."}
+QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw)?", re.ASCII)
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+MARKS = {"point": ".", "comma": ",", None: None}
 
 
-class Numbers:
-    """Reads the numbers of one file, which has one way of marking decimals."""
+def is_plain(table: Table, column: Column) -> bool:
+    """Whether a cell such as 1.234 means what pandas takes it for."""
+    if table.options.decimal:
+        return table.options.decimal == "point"
+    return table.separator != ";" or not _may_be_thousands(table, column, column.scale)
 
-    def __init__(self, table: Table) -> None:
-        self._decimal = {"point": ".", "comma": ",", None: None}[table.options.decimal]
-        # Where commas separate the cells, or --decimal says so, a point is surely a decimal point.
-        self._point_is_decimal = self._decimal == "." or (self._decimal is None and table.separator != ";")
 
-    def plain(self, column: Column) -> bool:
-        """Whether a cell such as 1.234 means what numpy takes it for."""
-        return self._point_is_decimal or not (self._decimal or column.in_thousandths)
+def read_numbers(table: Table, cells: Cells, column: Column) -> Floats:
+    """In volts, amps or watts, and NaN where there is no value."""
+    if cells.dtype.kind in "iuf":
+        return np.clip(cells.to_numpy(np.float64), -1e20, 1e20) * column.scale
+    return np.clip(table.convert(cells, lambda text: parse_number(table, text, column)), -1e20, 1e20)
 
-    def read(self, block: Block, column: Column) -> Floats:
-        """In volts or amps, and NaN where there is no value."""
-        cells = block.cells[column.position]
-        if cells.dtype.kind == "f":
-            return cells / MILLI if column.in_thousandths else cells
-        return block.convert(cells, lambda text: self.parse(text, column))
 
-    def parse(self, text: str, column: Column) -> float:
-        bare = re.sub(r"[\s'\u2019]", "", text.lower()).replace("\u2212", "-")
-        if bare.startswith("(") and bare.endswith(")"):  # a spreadsheet's way to write a negative number
-            bare = "-" + bare[1:-1]
-        if bare in MISSING or NO_NUMBER.fullmatch(bare):
-            return math.nan
-        unreadable = ValueError(f"`{text}` under `{column.name}` is not a number. Fix it, or give --skip-bad-rows")
-        if not (match := QUANTITY.fullmatch(bare)):
-            raise unreadable
-        milli = match["unit"] in MILLIS if match["unit"] else column.in_thousandths
-        whole, _, fraction = match["digits"].partition(self._decimal_mark(match["digits"], milli))
+def parse_number(table: Table, text: str, column: Column) -> float:
+    bare = re.sub(r"[\s'\u2019]", "", text.lower()).replace("\u2212", "-")
+    bare = re.sub(r"^\((.*)\)$", r"-\1", bare)  # a spreadsheet's way to write a negative number
+    if bare in MISSING or NO_NUMBER.fullmatch(bare):
+        return math.nan
+    if match := QUANTITY.fullmatch(bare):
+        number, scale = match["number"], Column(0, match["unit"] or column.name).scale
+        mark = MARKS[table.options.decimal] or max(".,", key=number.rfind)
+        if not table.options.decimal and GROUPED.fullmatch(number):
+            if number.count(mark) > 1:
+                mark = "." if mark == "," else ","
+            elif _may_be_thousands(table, column, scale) and (mark == "," or table.separator == ";"):
+                raise ValueError(f"`{text}` could have decimals or thousands. Give --decimal point or --decimal comma")
+        whole, _, fraction = number.partition(mark)
         if GROUPED.fullmatch(whole):
             whole = re.sub("[.,]", "", whole)
-        if not (whole + fraction).isdecimal():
-            raise unreadable
-        return float(f"{match['sign']}{whole}.{fraction}{match['exponent'] or ''}") / (MILLI if milli else 1)
-
-    def _decimal_mark(self, digits: str, milli: bool) -> str:
-        if self._decimal:
-            return self._decimal
-        last = max(".,", key=digits.rfind)
-        if digits.count(last) > 1:
-            return OTHER_MARK[last]
-        # Volts and amps stay under a thousand, so only their thousandths can be in doubt.
-        if milli and GROUPED.fullmatch(digits) and not (last == "." and self._point_is_decimal):
-            raise ValueError(f"`{digits}` could have decimals or thousands. Give --decimal point or --decimal comma")
-        return last
+        try:
+            return float(f"{whole}.{fraction}" if fraction else whole) * scale
+        except ValueError:
+            pass
+    raise ValueError(f"`{text}` under `{column.name}` is not a number. Fix it, or give --skip-bad-rows")
 
 
-def read_states(block: Block, column: Column) -> Floats:
+def _may_be_thousands(table: Table, column: Column, scale: float) -> bool:
+    """Volts and amps stay under a thousand, so only their thousandths and watts can be in doubt."""
+    return scale < 1 or (scale == 1 and bool(table.options.power_column) and not column.words & VOLTAGE)
+
+
+def read_states(table: Table, cells: Cells, column: Column) -> Floats:
     def parse(text: str) -> float:
         word = re.sub(r"(?<=\d)[.,]0+(e\+00)?$", "", " ".join(text.lower().split()))
         if word not in STATE_WORDS:
@@ -80,4 +74,4 @@ def read_states(block: Block, column: Column) -> Floats:
             )
         return STATE_WORDS[word]
 
-    return np.nan_to_num(block.convert(block.cells[column.position], parse), nan=State.UNKNOWN)
+    return np.nan_to_num(table.convert(cells, parse), nan=State.UNKNOWN)

@@ -1,21 +1,34 @@
 """Writes CSV and JSON Lines: a few records one by one, or many samples a column at a time.
 
-A column is a matrix of bytes with a row for each line. NULs pad it, and are taken out when the lines are joined.
+A column of samples holds few distinct values, so each is formatted once. That is several times as fast as pandas'
+`to_csv`, and it keeps pandas out of the web server.
 """
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..reading import MILLI, State
-from .zones import DAY_S, Ints, utc_offsets_s
 
 Format = Literal["csv", "jsonl"]
-Column = NDArray[np.uint8]
 FORMULA_STARTS = tuple("=+-@")
+SECONDS = [f"{second:02}" for second in range(60)]
+MILLISECONDS = [f".{milli:03}" for milli in range(MILLI)]
+
+
+class Part(NamedTuple):
+    """A cell, or a piece of one, for every row: row `n` has `texts[indices[n]]`."""
+
+    texts: list[str]
+    indices: NDArray[np.integer[Any]]
+
+
+Column = list[Part]
 
 
 class Writer:
@@ -35,46 +48,43 @@ class Writer:
         return "".join(map(line, records)).encode(errors="replace")
 
     def columns(self, *columns: Column) -> bytes:
-        parts = [part for pair in zip(self._before, columns, strict=True) for part in pair]
-        return _joined(*parts, self._end).tobytes().translate(None, b"\0")
+        parts: list[Part] = []
+        for (
+            before,
+            (first, *rest),
+        ) in zip(self._before, columns, strict=True):
+            parts += [Part([before + text for text in first.texts], first.indices), *rest]
+        parts[-1] = Part([text + self._end for text in parts[-1].texts], parts[-1].indices)
+        pieces = [""] * (len(parts) * len(parts[0].indices))
+        for place, (texts, indices) in enumerate(parts):
+            pieces[place :: len(parts)] = np.array(texts, object)[indices].tolist()
+        return "".join(pieces).encode()
 
     def choices(self, indices: ArrayLike, values: Sequence[object]) -> Column:
-        return _matrix([self._cell(value) for value in values]).take(np.asarray(indices, np.intp), 0)
+        return [Part([self._cell(value) for value in values], np.asarray(indices, np.intp))]
 
     def states(self, states: ArrayLike, unknown: str | None = State.UNKNOWN.word) -> Column:
         return self.choices(states, [State.GRID.word, State.BATTERY.word, unknown])  # -1 is the last
 
     def numbers(self, values: ArrayLike, decimals: int) -> Column:
         """NaN is no value."""
-        floats = np.asarray(values, np.float64)
-        missing = np.isnan(floats)
-        scaled = np.rint(np.where(missing, 0, floats) * 10**decimals).astype(np.int64)
-        whole, fraction = np.divmod(np.abs(scaled), 10**decimals)
-        width = len(str(whole.max(initial=0)))
-        digits = _digits(whole, width)
-        for place in range(1, width):
-            digits[:, width - 1 - place] *= whole >= 10**place
-        sign = (scaled < 0).astype(np.uint8)[:, None] * ord("-")
-        column = _joined(sign, digits, ".", _digits(fraction, decimals))
-        return _joined(column * ~missing[:, None], self.choices(missing, [None, None]) * missing[:, None])
+        rounded = np.round(np.asarray(values, np.float64), decimals) + 0.0  # the sum turns -0 into 0
+        distinct = np.unique(rounded)
+        texts = [self._cell(None) if math.isnan(value) else f"{value:.{decimals}f}" for value in distinct.tolist()]
+        return [Part(texts, distinct.searchsorted(rounded))]
 
-    def times(self, times_s: ArrayLike) -> Column:
-        """ISO 8601 in local time with its offset. If any has milliseconds all do, since parsers dislike a mixture."""
+    def times(self, times_s: ArrayLike, milliseconds: bool = True) -> Column:
+        """ISO 8601 in local time with its offset. Parsers dislike a mixture, so keep `milliseconds` for one output."""
         seconds, millis = np.divmod(np.rint(np.asarray(times_s, np.float64) * MILLI).astype(np.int64), MILLI)
-        offsets_min = utc_offsets_s(seconds, None) // 60
-        wall_min, second = np.divmod(seconds + offsets_min * 60, 60)
-        # All but the seconds is worked out once for each run of rows in the same minute.
-        changes = np.append(True, (np.diff(wall_min) != 0) | (np.diff(offsets_min) != 0))[: len(seconds)]
-        days, minutes = np.divmod(wall_min[changes], DAY_S // 60)
-        distinct_days, day_index = np.unique(days, return_inverse=True)
-        dates = _matrix(np.datetime_as_string(distinct_days.astype("M8[D]")).tolist())[day_index]
-        sign = np.where(offsets_min[changes] < 0, ord("-"), ord("+")).astype(np.uint8)[:, None]
+        minutes, minute_of_row = np.unique(seconds // 60, return_inverse=True)
+        starts = [datetime.fromtimestamp(minute * 60, UTC).astimezone().isoformat() for minute in minutes.tolist()]
         quote = '"' * self._json
-        head = _joined(quote, dates, "T", _clock(minutes), ":")
-        tail = _joined(sign, _clock(np.abs(offsets_min[changes])), quote)
-        fraction = _joined(".", _digits(millis, 3)) if millis.any() else ""
-        run = np.cumsum(changes) - 1
-        return _joined(head.take(run, 0), _digits(second, 2), fraction, tail.take(run, 0))
+        return [
+            Part([quote + start[:17] for start in starts], minute_of_row),
+            Part(SECONDS, seconds % 60),
+            *([Part(MILLISECONDS, millis)] if milliseconds else []),
+            Part([start[19:] + quote for start in starts], minute_of_row),
+        ]
 
 
 def _csv_cell(value: object) -> str:
@@ -83,28 +93,3 @@ def _csv_cell(value: object) -> str:
     text = "'" + value if value.lstrip().startswith(FORMULA_STARTS) else value  # or a spreadsheet would run it
     # Some spreadsheets split at semicolons and tabs too.
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;\t"\r\n') else text
-
-
-def _matrix(texts: Sequence[str]) -> Column:
-    cells = np.array([text.encode() for text in texts], np.bytes_)
-    return cells.view(np.uint8).reshape(len(cells), cells.itemsize)
-
-
-def _digits(numbers: Ints, width: int) -> Column:
-    digits = np.empty((len(numbers), width), np.uint8)
-    for place in reversed(range(width)):
-        rest = numbers // 10
-        digits[:, place] = numbers - rest * 10 + ord("0")
-        numbers = rest
-    return digits
-
-
-def _clock(minutes: Ints) -> Column:
-    return _joined(_digits(minutes // 60, 2), ":", _digits(minutes % 60, 2))
-
-
-def _joined(*parts: Column | str) -> Column:
-    """Side by side. A string is the same in every row."""
-    count = next(len(part) for part in parts if not isinstance(part, str))
-    rows = [np.frombuffer(part.encode(), np.uint8) if isinstance(part, str) else part for part in parts]
-    return np.concatenate([np.broadcast_to(row, (count, row.shape[-1])) for row in rows], axis=1)
