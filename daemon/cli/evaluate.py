@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError
+from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.reader import read_recording
 from ...drivers.reading import Measures
 from ...models.baselines.comparison import LADDER, first_test_row, reliance, score_from, score_model
 from ...models.baselines.hysteresis import tune_hysteresis
@@ -28,7 +28,7 @@ RELIED_ON_MIN = 0.1  # wrong minutes a day
 @click.option("--model", "model_paths", type=FILE, multiple=True, help="A model to compare; may be repeated.")
 @click.option("--ladder", is_flag=True, help="Also train a perceptron, 1, 2 and 3 hidden layers, and history models.")
 @click.option("--train-days", type=click.IntRange(min=1), help="Labelled days to learn from; by default, half.")
-@measures_option
+@measures_option("it is worked out")
 @reading_options
 def evaluate(
     file: Path,
@@ -38,20 +38,20 @@ def evaluate(
     measures: Measures | None,
     reading: ReadOptions,
 ) -> None:
-    """Compare models on a labelled CSV file.
+    """Compare models on a labelled file.
 
     The shipped model and a hysteresis rule are always there. The rule and the ladder learn from the first days, and
     all are scored on the rest.
     """
     models = {"shipped": shipped_model()} | {str(path): load_model(path) for path in model_paths}
-    recording = read_recording(file, reading)
+    recording = read_checked(file, reading, measures, must_be_net=False)
     if not recording.timed:
         raise InputError(f"{file}: no time column, and the scores are in minutes and days")
     check_labels([recording])
     first = first_test_row(recording, train_days)
     if not first:
         click.echo("No labelled day is left to hold out, so these scores flatter whatever learned here.", err=True)
-    lessons = recording[: first or None]
+    training_days = recording[: first or None]
     measures = measures or sensor_of([recording])
     for name in [name for name, model in models.items() if not model.serves(measures)]:
         click.echo(f"{name}: left out, as it does not serve a `{measures}` sensor.", err=True)
@@ -61,9 +61,9 @@ def evaluate(
             click.echo(f"{name}: trained on some of the days that are scored, which flatters it.", err=True)
     for name, options in LADDER.items() if ladder else ():
         with progress_bar(name) as progress:
-            models[name] = train_model(lessons, replace(options, measures=measures), progress).model
+            models[name] = train_model(training_days, replace(options, measures=measures), progress).model
 
-    rule = tune_hysteresis(lessons, measures)
+    rule = tune_hysteresis(training_days, measures)
     scores = {"hysteresis rule": score_from(first, recording, rule.run(recording.volts, recording.amps))}
     _print_scores(scores | {name: score_model(model, measures, recording, first) for name, model in models.items()})
     click.echo(

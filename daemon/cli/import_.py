@@ -1,38 +1,39 @@
 """`pondpower import`: add a file to the history."""
 
-from itertools import chain
 from pathlib import Path
 
 import click
 from tqdm import tqdm
 
+from ...drivers.files.current import open_checked
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.reader import stream_recording
+from ...drivers.reading import Measures
 from ..config import load_config
 from ..privileges import become_owner
 from ..reports.imports import import_days
 from ..store.database import make_data_dir
 from .options import config_option
-from .reading_options import reading_options
+from .reading_options import measures_option, reading_options, unless_net
 
 
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
 @config_option
+@measures_option("the config's")
 @reading_options
-def import_(file: Path, config_path: Path, reading: ReadOptions) -> None:
-    """Add a CSV file of readings to the history.
+def import_(file: Path, config_path: Path, measures: Measures | None, reading: ReadOptions) -> None:
+    """Add a CSV file or a workbook of readings to the history.
 
     The model finds its flips, and a `state` column becomes labels. Times that are stored already are left as they
     are. The daemon can keep running.
     """
     config = load_config(config_path)
     make_data_dir(config.data_dir)
-    days = stream_recording(file, reading, config.data_dir)
-    first = next(days)  # reads the whole file, which may be somewhere that only the caller can reach
-    become_owner(config)
-    with tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar:
-        done = import_days(config.data_dir, file, chain([first], days), config.sensor.measures, bar.update)
+    said, measures = measures or unless_net(config.sensor.measures), measures or config.sensor.measures
+    with open_checked(file, reading, said, scratch_dir=config.data_dir) as log:
+        become_owner(config)  # only now, since the file may be somewhere that only the caller can reach
+        with tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar:
+            done = import_days(config.data_dir, file, log.days(), measures, bar.update)
     lines = [f"Added {done.added:,} readings and {done.flips:,} flips"]
     if done.already_stored:
         lines.append(f"Left out {done.already_stored:,} readings whose times are stored already")

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError, needs_extra
+from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.reader import read_recording
 from ...drivers.reading import Measures
 from ...models.modelfile import load_model, shipped_model
 from .options import FILE
-from .reading_options import measures_option, reading_options
+from .reading_options import measures_option, reading_options, unless_net
 
 
 @click.command()
@@ -19,7 +19,7 @@ from .reading_options import measures_option, reading_options
 @click.option("--out", type=FILE, required=True, help="The picture: .png, .svg or .pdf.")
 @click.option("--model", "model_path", type=FILE, help="A model from `train`; by default, the shipped one.")
 @click.option("--day", type=click.DateTime(["%Y-%m-%d"]), help="For the timeline; by default, the middle one.")
-@measures_option
+@measures_option("the model's own")
 @reading_options
 def plot(
     file: Path,
@@ -36,9 +36,9 @@ def plot(
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out}: the name must end in .png, .svg or .pdf")
     model = load_model(model_path) if model_path else shipped_model()
-    measures = measures or model.measures[0]
+    said, measures = measures or unless_net(model.measures[0]), measures or model.measures[0]
     model.require(measures, model_path or "the shipped model")
-    recording = read_recording(file, reading)
+    recording = read_checked(file, reading, said)
     midnight = None
     if recording.timed:
         midnight = datetime.combine(day or datetime.fromtimestamp(recording.times[len(recording) // 2]), time())

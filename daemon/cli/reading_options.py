@@ -14,6 +14,10 @@ OPTIONS = [
     click.option("--voltage-column", metavar="NAME", help="In volts, unless its name says mV."),
     click.option("--current-column", metavar="NAME", help="In amps, unless its name says mA; positive while charging."),
     click.option("--discharge-column", metavar="NAME", help="Where charge and discharge are in separate columns."),
+    click.option(
+        "--power-column", metavar="NAME", help="The battery's power, in place of a current; W, or kW by name."
+    ),
+    click.option("--invert-current", is_flag=True, help="The current or power is positive while the battery drains."),
     click.option("--state-column", metavar="NAME", help="The labels: battery or 1, grid or 0. Or none."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates such as 01/02/2026."),
     click.option("--zone", metavar="ZONE", help="Of times with no offset, such as Europe/London; by default, local."),
@@ -23,11 +27,14 @@ OPTIONS = [
 ]
 
 
-measures_option = click.option(
-    "--measures",
-    type=click.Choice(get_args(Measures)),
-    help="What the file's current is, as `sensor.measures` in the config. By default it is worked out.",
-)
+def measures_option(by_default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    text = f"What the file's current is, as `sensor.measures` in the config. By default {by_default}."
+    return click.option("--measures", type=click.Choice(get_args(Measures)), help=text)
+
+
+def unless_net(measures: Measures) -> Measures | None:
+    """A model or a config for another kind of sensor says what a file holds. One for `net` is only the default."""
+    return None if measures == "net" else measures
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import click
 
 from ...drivers.errors import InputError
+from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.reader import read_recording
 from ...models.modelfile import save_model
 from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from ...models.train import train as train_model
@@ -34,7 +34,7 @@ def _widths(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.argument("file", type=FILE, required=False)
 @click.option("--out", type=FILE, required=True, help="Where to write the model.")
 @config_option
-@measures_option
+@measures_option("it is worked out")
 @click.option("--perceptron", is_flag=True, help="From scratch: a single perceptron.")
 @click.option("--hidden", callback=_widths, metavar="N,N", help="From scratch: an MLP with these hidden layers.")
 @click.option("--inputs", type=click.Choice(get_args(Inputs)), help="From scratch. plain: volts, amps, time of day.")
@@ -49,9 +49,9 @@ def train(
 ) -> None:
     """Train a model for your site, by fine-tuning the shipped one.
 
-    FILE is a CSV of readings. It needs no labels: where its state column is empty or missing, the model learns from
-    hindsight. With no FILE, the labels in the daemon's store are used. This only writes the model; `retrain` also puts
-    it to work.
+    FILE is a CSV file or a workbook of readings. It needs no labels: where its state column is empty or missing, the
+    model learns from hindsight. With no FILE, the labels in the daemon's store are used. This only writes the model;
+    `retrain` also puts it to work.
     """
     options = TrainingOptions(**choices)
     if perceptron:
@@ -63,7 +63,7 @@ def train(
     if file:
         if out.exists() and file.exists() and out.samefile(file):
             raise InputError(f"{out}: --out would overwrite the readings")
-        recordings = [read_recording(file, reading)]
+        recordings = [read_checked(file, reading, options.measures, must_be_net=False)]
     else:
         config = load_config(config_path)
         # In a child process, since this one must stay the caller to write the model.
