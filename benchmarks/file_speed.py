@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from sklearn.neural_network import MLPClassifier
 
-ROWS = 600_000
+SMALL_ROWS, ROWS = 10_000, 600_000
 PONDPOWER = Path(sys.executable).with_name("pondpower")
 CONFIG = 'data_dir = "{}"\n[sensor]\nkind = "simulated"\nmeasures = "net"\n'
 
@@ -68,16 +70,14 @@ def write_log(path, count, iso):
 
 
 def classify_rows(folder):
-    from sklearn.neural_network import MLPClassifier
-
     log, peer_model = folder / "log.csv", folder / "peer.pickle"
-    for times in ("Unix", "ISO"):
-        inputs, states = write_log(log, ROWS, iso=times == "ISO")
+    for count, times in product((SMALL_ROWS, ROWS), ("Unix", "ISO")):
+        inputs, states = write_log(log, count, iso=times == "ISO")
         with warnings.catch_warnings(action="ignore"):  # its speed does not depend on having converged
             peer_model.write_bytes(pickle.dumps(MLPClassifier((32, 16, 8), max_iter=5).fit(inputs, states)))
         commands = [PONDPOWER, "classify", log], [sys.executable, "-c", PEER, log, peer_model]
         ours, peer = np.min([[cost(*command)[0] for command in commands] for _ in range(3)], axis=0).tolist()
-        yield f"classify, {ROWS:,} rows with {times} times", ours, peer, "s", "pandas and scikit-learn"
+        yield f"classify, {count:,} rows with {times} times", ours, peer, "s", "pandas and scikit-learn"
 
 
 def hindsight_rows(folder):

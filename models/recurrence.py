@@ -9,6 +9,8 @@ from ..drivers.recording import Floats
 
 def latch(values: Any, when: Any, start: Any) -> Any:
     """Each row's most recent value at which `when` held."""
+    if np.all(when):
+        return values
     last = np.maximum.accumulate(np.where(when, np.arange(len(when)), -1))
     return np.where(last < 0, start, values[last])
 

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from dateutil import parser
+from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
 from ..errors import InputError
 from .options import DateOrder
@@ -44,7 +44,7 @@ def parse_moment(text: str, order: DateOrder | None) -> datetime | None:
     # dateutil would take GMT+1 for an hour behind.
     text = re.sub(r"(?i)(UTC|GMT) ?(?=[-+]\d)|(?<=\d)[T_](?= )", " ", " ".join(text[:100].split()))
     try:
-        moment = parser.parse(SHORT_FIRST.sub(year_first, text), default=NO_DATE, tzinfos=_fixed_zone)
+        moment: datetime = parser.parse(SHORT_FIRST.sub(year_first, text), default=NO_DATE, tzinfos=_fixed_zone)
     except (ValueError, ArithmeticError):
         return None
     return moment if moment.year != NO_DATE.year else None

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable
-from itertools import accumulate, islice, pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -77,9 +77,10 @@ def _with_rows_above(rows: Rows, head: int) -> list[str]:
         enough = not are_units and len(set(names) - {""}) == len(words) and any(own & VOLTAGE for own in words)
         if enough or has_values(above) or len(above) < len(words) - 1:
             break
-        # The name of a group stands only above its first column.
-        groups = accumulate([*above, *[""] * (len(names) - len(above))], lambda left, own: own or left)
-        names = _joined(list(groups), names)
+        above = above + [""] * (len(names) - len(above))
+        for k in range(1, len(names)):  # the name of a group stands only above its first column
+            above[k] = above[k] or (above[k - 1] if names[k] else "")
+        names = _joined(above, names)
     return names
 
 

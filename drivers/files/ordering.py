@@ -23,7 +23,8 @@ class SortedDays:
 
     def __init__(self, kind: np.dtype[Any], scratch_dir: Path | None) -> None:
         self._kind = kind
-        self._scratch = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=scratch_dir and str(scratch_dir))  # noqa: SIM115
+        folder = str(scratch_dir) if scratch_dir else None
+        self._scratch = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # offset, size, offset...
         self._counts: Counter[int] = Counter()
         self._rising = 0

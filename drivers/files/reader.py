@@ -128,7 +128,8 @@ class LogFile:
             has_current = np.any([block[column.position].notna() for column in currents], axis=0)
             filled = block[layout.voltage.position].notna().to_numpy() & has_current
             part = block if filled.all() else block[filled]
-            times_ms = timestamps.read_ms(part) if times else (count + np.flatnonzero(filled)) * float(MILLI)
+            places = count + np.flatnonzero(filled).astype(np.float64)
+            times_ms = timestamps.read_ms(part) if times else places * MILLI
             if not (timed := ~np.isnan(times_ms)).all():
                 part, times_ms = part[timed], times_ms[timed]
             values = np.full((len(layout), len(part)), np.nan)

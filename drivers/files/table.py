@@ -18,6 +18,7 @@ from .options import ReadOptions
 from .text import pieces
 
 MAX_NOTE_LINES = 50
+MAX_CELL_CHARS = 100  # far more than any number or time
 Cells: TypeAlias = "pd.Series"  # indexed by row, as an editor numbers them. An empty cell is NaN
 
 
@@ -48,10 +49,10 @@ class Table:
         values = np.full(len(texts) + 1, np.nan)  # the last is for empty cells
         for code, text in enumerate(texts):
             try:
-                values[code] = parse(str(text))
+                values[code] = parse(str(text)[:MAX_CELL_CHARS])
             except ValueError as error:
                 if not self.options.skip_bad_rows:
-                    self.reject(cells.index[np.argmax(codes == code)], str(error))
+                    self.reject(cells.index[codes == code][0], str(error))
         return values[codes]
 
     def _even(self, rows: range, piece: str, wanted: list[int], as_text: set[int]) -> pd.DataFrame | None:
@@ -78,7 +79,8 @@ class Table:
         return None
 
     def _uneven(self, rows: range, piece: str, wanted: list[int]) -> pd.DataFrame:
-        lines, width, found, start = piece.split("\n"), len(self.names), {}, 0
+        lines, width, start = piece.split("\n"), len(self.names), 0
+        found: dict[int, list[str]] = {}
         while start < len(rows):
             reader = csv.reader(lines[start : start + MAX_NOTE_LINES], delimiter=self.separator, skipinitialspace=True)
             row, cells, taken = rows[start], [], 1

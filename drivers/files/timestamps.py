@@ -13,8 +13,8 @@ from ..recording import Floats
 from .columns import Column, find_time
 from .dates import CLOCK, SHORT_FIRST, find_zone, is_moment, parse_moment, possible_orders
 from .options import DateOrder
-from .table import Cells, Table
-from .values import parse_number
+from .table import MAX_CELL_CHARS, Cells, Table
+from .values import HUGE, parse_number
 
 EPOCH = datetime(1970, 1, 1)
 END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
@@ -32,7 +32,11 @@ def time_columns(table: Table) -> list[Column]:
         return columns
     whole = [k for k, cell in enumerate(table.example) if is_moment(cell)]
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
-        return [column for column in columns if column.position in whole][-1:] or columns
+        date, time = columns
+        # A spreadsheet can give a plain date as its midnight.
+        if date.position in whole and not re.search(r"[ T]0?0:00(:00)?$", table.example[date.position]):
+            return [time if time.position in whole else date]
+        return [time] if time.position in whole else columns
     return columns or [Column(k, name) for k, name in enumerate(table.names) if k in whole][:1]
 
 
@@ -76,11 +80,10 @@ class Timestamps:
         first, *rest = (block[column.position] for column in self._columns)
         if not rest:
             return first
-        # A workbook gives a date as its midnight.
-        return _texts(first).str.removesuffix(" 00:00:00") + " " + _texts(rest[0])
+        return _texts(first).str.replace(r"[ T]\d\d?:.*", "", regex=True) + " " + _texts(rest[0])
 
     def _from_numbers(self, numbers: Floats) -> Times:
-        numbers = np.clip(numbers, -1e20, 1e20)  # so that nothing below overflows
+        numbers = np.clip(numbers, -HUGE, HUGE)
         if self._in_days is None:
             (low, high), known = SPREADSHEET_DAYS, numbers[~np.isnan(numbers)]
             in_range = len(known) > 1 and np.all((known > low) & (known < high))
@@ -125,7 +128,7 @@ class Timestamps:
         times_ms = starts_s[codes] * MILLI + np.rint(seconds * MILLI)
         for row, cell in cells[np.isnan(times_ms)].items():
             if re.search(r"\d", cell):  # a cell with no digit is a heading or a total
-                self._table.reject(row, self._fault(cell))
+                self._table.reject(row, self._fault(cell[:MAX_CELL_CHARS]))
         return times_ms, local[codes]
 
     def _fault(self, cell: str) -> str:
@@ -147,7 +150,8 @@ class Timestamps:
         doubt = None
         for block in self._table.blocks(self._columns):
             cells = _texts(self._cells(block))
-            for row, date in cells.str.extract(SHORT_FIRST.pattern)["date"].dropna().drop_duplicates().items():
+            dates = cells.str.extract(SHORT_FIRST.pattern)["date"].dropna().drop_duplicates()
+            for row, date in zip(dates.index, dates, strict=True):
                 fits = {order: moment for order in orders if (moment := parse_moment(date, order))}
                 orders = list(fits) or orders
                 if len(orders) == 1:
@@ -194,7 +198,9 @@ def _from_iso(cells: Cells) -> Times | None:
         shift = datetime.fromisoformat(texts[0]).utcoffset() or timedelta()
     except (TypeError, ValueError):
         return None
-    return (times_us + 500) // 1000 - shift.total_seconds() * MILLI, np.full(len(texts), not offset)
+    return ((times_us + 500) // 1000 - shift // timedelta(milliseconds=1)).astype(np.float64), np.full(
+        len(texts), not offset
+    )
 
 
 def _texts(cells: Cells) -> Cells:

@@ -19,6 +19,7 @@ STATE_WORDS = {
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
 QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+HUGE = 1e20  # past any reading or time, and too small to overflow
 MARKS = {"point": ".", "comma": ",", None: None}
 
 
@@ -32,8 +33,9 @@ def is_plain(table: Table, column: Column) -> bool:
 def read_numbers(table: Table, cells: Cells, column: Column) -> Floats:
     """In volts, amps or watts, and NaN where there is no value."""
     if cells.dtype.kind in "iuf":
-        return np.clip(cells.to_numpy(np.float64), -1e20, 1e20) * column.scale
-    return np.clip(table.convert(cells, lambda text: parse_number(table, text, column)), -1e20, 1e20)
+        numbers: Floats = np.clip(cells.to_numpy(np.float64), -HUGE, HUGE) * column.scale
+        return numbers
+    return np.clip(table.convert(cells, lambda text: parse_number(table, text, column)), -HUGE, HUGE)
 
 
 def parse_number(table: Table, text: str, column: Column) -> float:

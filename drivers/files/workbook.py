@@ -1,14 +1,19 @@
-"""Excel workbooks. Each sheet is saved as a CSV file, and then read like any other."""
+"""Excel workbooks. Each sheet is saved as a CSV file, and then read like any other.
+
+The rows are taken one by one, since `pandas.read_excel` holds every cell in memory, the empty ones too.
+"""
 
 import csv
+import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import xlrd  # type: ignore[import-untyped, unused-ignore]
 
 from ..errors import InputError
 from .text import MAX_COLUMNS
@@ -18,6 +23,7 @@ MAX_WORKBOOK_BYTES = 128 << 20  # unpacked; about three million cells
 MAX_SHEETS = 400
 MAX_SHEET_ROWS = 1 << 20  # Excel's own limit
 TOO_LARGE = f"the workbook unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 20} MiB. Save it as CSV"
+Sheets = Iterator[tuple[str, Iterable[Sequence[object]]]]  # for each, its name and its rows
 
 
 def is_workbook(path: Path) -> bool:
@@ -26,10 +32,11 @@ def is_workbook(path: Path) -> bool:
 
 def save_sheets(path: Path, folder: Path) -> dict[str, Path]:
     """The file that each sheet went to, by the sheet's name."""
+    sheets = _xls_sheets(path) if _start(path) == XLS else _xlsx_sheets(path)
     saved, written = {}, 0
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-            for number, (name, rows) in enumerate(_sheets(path)):
+            for number, (name, rows) in enumerate(sheets):
                 if number == MAX_SHEETS:
                     raise InputError(f"more than the limit of {MAX_SHEETS} sheets")
                 saved[name] = folder / f"{number}.csv"
@@ -48,23 +55,30 @@ def save_sheets(path: Path, folder: Path) -> dict[str, Path]:
     return saved
 
 
-def _sheets(path: Path) -> Iterator[tuple[str, Iterable[Any]]]:
-    if _start(path) == XLS:
-        if path.stat().st_size > MAX_WORKBOOK_BYTES:
-            raise InputError(TOO_LARGE)
-        with pd.ExcelFile(path, engine="xlrd") as workbook:
-            for name in workbook.sheet_names:
-                cells = pd.read_excel(workbook, name, header=None, dtype=object, na_filter=False)
-                yield str(name), cells.itertuples(index=False)
-        return
+def _xlsx_sheets(path: Path) -> Sheets:
     with path.open("rb") as file:
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(TOO_LARGE)
-        # Row by row, since `read_excel` would hold a whole sheet in memory.
-        book: Any = pd.ExcelFile(file, engine="openpyxl").book
+        book: Any = pd.ExcelFile(file, engine="openpyxl").book  # pandas loads openpyxl, which is slow, only now
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # portals often state them wrongly
             yield sheet.title, islice(sheet.iter_rows(values_only=True), MAX_SHEET_ROWS)
+
+
+def _xls_sheets(path: Path) -> Sheets:
+    def value(cell: Any) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return moment.time() if cell.value < 1 else moment
+        return None if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
+
+    if path.stat().st_size > MAX_WORKBOOK_BYTES:
+        raise InputError(TOO_LARGE)
+    # Without a log of its own, xlrd prints its warnings among the output.
+    with xlrd.open_workbook(str(path), logfile=io.StringIO(), on_demand=True, ragged_rows=True) as book:
+        for name in book.sheet_names():
+            yield name, ([value(cell) for cell in row] for row in book.sheet_by_name(name).get_rows())
+            book.unload_sheet(name)
 
 
 def _start(path: Path) -> bytes:

@@ -78,13 +78,15 @@ class Writer:
         seconds, millis = np.divmod(np.rint(np.asarray(times_s, np.float64) * MILLI).astype(np.int64), MILLI)
         minutes, minute_of_row = np.unique(seconds // 60, return_inverse=True)
         starts = [datetime.fromtimestamp(minute * 60, UTC).astimezone().isoformat() for minute in minutes.tolist()]
+        offsets, offset_of_minute = np.unique([start[19:] for start in starts], return_inverse=True)
         quote = '"' * self._json
-        return [
-            Part([quote + start[:17] for start in starts], minute_of_row),
-            Part(SECONDS, seconds % 60),
-            *([Part(MILLISECONDS, millis)] if milliseconds else []),
-            Part([start[19:] + quote for start in starts], minute_of_row),
-        ]
+        parts = [Part([quote + start[:17] for start in starts], minute_of_row), Part(SECONDS, seconds % 60)]
+        if milliseconds:
+            parts.append(Part(MILLISECONDS, millis))
+        # The offset goes on the end of the last part, since each part more costs as much as a column.
+        last = parts.pop()
+        ends = [text + offset + quote for offset in offsets.tolist() for text in last.texts]
+        return [*parts, Part(ends, offset_of_minute[minute_of_row] * len(last.texts) + last.indices)]
 
 
 def _csv_cell(value: object) -> str:

@@ -127,7 +127,7 @@ class BlockPast(Past):
         return self._keep(name, scan_ratio(a, b, c, d, self.kept.get(name, 1.0)))
 
     def summary(self, name: str, summarise: Callable[..., list[float]], when: Value, *values: Value) -> list[Value]:
-        rows = np.union1d(0, np.flatnonzero(when))
+        rows = np.append(0, np.flatnonzero(when[1:]) + 1)
         events = zip(when[rows].tolist(), *(value[rows].tolist() for value in values), strict=True)
         figures = [Past.summary(self, name, summarise, *event) for event in events]
         return list(np.repeat(np.transpose(figures), np.diff(rows, append=len(when)), axis=1))

@@ -2,7 +2,7 @@
 
 import struct
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from operator import itemgetter
 
@@ -73,7 +73,7 @@ class InputStream:
         """Runs of rows, each with its inputs: a row for each reading."""
         for rows in row_blocks(len(times)):
             block = np.empty((len(self.names), rows.stop - rows.start), np.float32)
-            for index, column in enumerate(self._inputs(BlockPast(self.kept), times[rows], volts[rows], amps[rows])):
+            for index, column in enumerate(self._columns(times[rows], volts[rows], amps[rows])):
                 block[index] = column
             yield rows, (block if self._plain else np.tanh(block, block)).T
 
@@ -96,6 +96,14 @@ class InputStream:
         """What is known of the site once it has read these too."""
         [(_, view)] = deque(self.views(times, volts, amps), maxlen=1)
         return Scales(*_last_row(view.units)), Habits(*_last_row(view.habits))
+
+    def _columns(self, times: Floats, volts: Floats, amps: Floats) -> Iterable[Value]:
+        """`_inputs` for a block, a group at a time where it can be, so that few arrays are held at once."""
+        past = BlockPast(self.kept)
+        if self._plain or self._pick:
+            return self._inputs(past, times, volts, amps)
+        view = self.view(past, times, volts, amps)
+        return (column for group in self._groups for column in group(view).values())
 
     def _inputs(self, past: Past, time_s: Value, volts: Value, amps: Value) -> Sequence[Value]:
         view = self.view(past, time_s, volts, amps)  # a plain model tracks it too, for the model that may follow

@@ -1,9 +1,10 @@
 """`classify`, through the command."""
 
 import os
+from datetime import datetime
 from itertools import pairwise
 
-from pond_logs import SPELL, records, write_config, write_log
+from pond_logs import SPELL, START_S, records, write_config, write_log
 
 
 def test_a_row_for_each_reading_in_local_time(pondpower, tmp_path):
@@ -19,16 +20,28 @@ def test_a_row_for_each_reading_in_local_time(pondpower, tmp_path):
 def test_run_import_and_classify_find_the_same_flips(pondpower, tmp_path):
     log = write_log(tmp_path / "log.csv", [*range(1100), *range(1300, 3000)])  # one switch falls in the gap
     rows = records(pondpower("classify", log).stdout)
-    expected = [(row["timestamp"], row["state"]) for above, row in pairwise(rows) if row["state"] != above["state"]]
+    expected = [
+        (datetime.fromisoformat(row["timestamp"]), row["state"])
+        for above, row in pairwise(rows)
+        if row["state"] != above["state"]
+    ]
     logged = []
     for command in (["run"], ["import", log]):
         config = write_config(tmp_path / command[0], log)
         pondpower(*command, "--config", config)
         flips = records(pondpower("export", "flips", "--config", config).stdout)
-        assert [(flip["timestamp"], flip["state"]) for flip in flips] == expected
+        assert [(datetime.fromisoformat(flip["timestamp"]), flip["state"]) for flip in flips] == expected
         logged.append([(flip["voltage"], flip["current"], flip["cause"]) for flip in flips])
     assert logged[0] == logged[1]
     assert [cause for *_, cause in logged[0]] == ["switch", "gap", "switch", "switch"]
+
+
+def test_milliseconds_are_in_every_row_or_in_none(pondpower, tmp_path):
+    log = write_log(tmp_path / "log.csv", range(5))
+    with log.open("a") as file:
+        file.write(f"{START_S + 3 * 86400}.25,26,0,\n")
+    fractions = [row["timestamp"][19:23] for row in records(pondpower("classify", log).stdout)]
+    assert fractions == [".000"] * 5 + [".250"]
 
 
 def test_options_reach_the_reader_and_a_bad_file_prints_one_line(pondpower, tmp_path):

@@ -1,10 +1,12 @@
 """`train`, `evaluate` and `plot`, as a user runs them."""
 
+import os
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from pond_logs import records, write_config
 
 from pondpower.drivers.files.reader import read_recording
 from pondpower.drivers.simulator.plant import POND
@@ -48,6 +50,36 @@ def test_the_ladder_shows_that_depth_and_history_matter(pondpower, days):
     assert wrong["fine-tuned"] < min(wrong["hysteresis rule"], wrong["3 hidden layers"])
     assert wrong["3 hidden layers"] < wrong["perceptron"]
     assert re.search(r"3 hidden layers: (voltage|current|time of day) \+\d", output)
+
+
+@pytest.fixture(scope="module")
+def misread(days):
+    """The same days with the current reversed, and with no sign."""
+    for name, change in ("reversed", np.negative), ("unsigned", np.abs):
+        rows = np.loadtxt(days, delimiter=",", skiprows=1)
+        rows[:, 2] = change(rows[:, 2])
+        rows[:, 0] -= 365 * 86400  # in the past, for `import`
+        np.savetxt(days.with_name(name), rows, "%d,%.3f,%.2f,%d", header="timestamp,voltage,current,state", comments="")
+    return days.parent
+
+
+@pytest.mark.parametrize("command", ["classify", "train --out m", "evaluate", "plot --out p.png", "import"])
+def test_every_command_stops_at_a_reversed_current(pondpower, misread, tmp_path, command):
+    environment = {**os.environ, "PONDPOWER_CONFIG": str(write_config(tmp_path))}
+    done = pondpower(*command.split(), misread / "reversed", ok=False, cwd=tmp_path, env=environment)
+    assert "--invert-current" in done.stderr and not done.stdout
+
+
+def test_inverting_gives_the_states_of_the_right_file(pondpower, days, misread):
+    right, inverted = pondpower("classify", days), pondpower("classify", misread / "reversed", "--invert-current")
+    assert [row["state"] for row in records(inverted.stdout)] == [row["state"] for row in records(right.stdout)]
+    assert not inverted.stderr
+
+
+def test_import_must_be_told_what_an_unsigned_current_is(pondpower, misread, tmp_path):
+    words = "import", misread / "unsigned", "--config", write_config(tmp_path)
+    assert "--measures" in pondpower(*words, ok=False).stderr
+    assert "Added 25," in pondpower(*words, "--measures", "magnitude").stderr
 
 
 def test_untimed_rows_train_and_plot(pondpower, tmp_path):

@@ -65,6 +65,13 @@ SAVED = {
     "two logs joined": "".join([*LINES[:2], LINES[0], *LINES[2:]]),
     "totals": PLAIN + "Average,26.2,-2,see above\n",
     "units row": LINES[0] + "s,V,A,\n" + "".join(LINES[1:]),
+    "group names above": "Time,Panel,,Battery,,Pump\n,Voltage,Current,Voltage,Current,State\n"
+    + "".join(line.replace(",", ",70,9,", 1) for line in LINES[1:]),
+    "a title as wide as the table": "Site,Pond,,\n" + PLAIN,
+    "no name above the first column": PLAIN.replace("timestamp", ""),
+    "no cell above the first column": PLAIN.replace("timestamp,", ""),
+    "no cell above the last column": "voltage,current,state\n"
+    + "".join(f"{line[11:-1]},2026/6/21  14:30:{5 + 10 * k}\n" for k, line in enumerate(LINES[1:])),
     "newest first": LINES[0] + "".join(reversed(LINES[1:])),
     "shuffled": "".join(LINES[k] for k in (0, 2, 3, 1)),
     "units in cells": PLAIN.replace("26.5", "26.5 V").replace("3.25", "3250mA").replace("-4.5", "\u22124.5 A"),
@@ -98,6 +105,10 @@ def test_ways_of_saving(read, way):
         "2026-06-21 14:30:04.9999996 +00",
         "2026-06-21 14:30:05 UTC",
         "2026/6/21 14:30:05",
+        "2026-06-21 15:30:05 GMT+1",
+        "14:30:05 21/06/2026",
+        "21 06 2026 14:30:05",
+        " 2026-06-21t14:30:05z ",
         "2026-06-21_14-30-05",
         "20260621T143005Z",
         "20260621143005",
@@ -164,6 +175,12 @@ def test_a_local_time_that_never_was(times):
     assert times("2026-03-29 02:30", zone="+01:00") == times("2026-03-29T01:30Z")
 
 
+@pytest.mark.parametrize("dates", [["2026-06-21 00:00:00"] * 2, ["2026-06-21 00:00:00", "2026-06-21 14:30:05"]])
+def test_a_date_given_as_its_midnight_takes_the_time_beside_it(read, dates):
+    found = read(f"Date,Time,V,A\n{dates[0]},00:00:00,26,1\n{dates[1]},14:30:05,26,1\n")
+    assert [row[0] for row in found] == [T - 52205, T]
+
+
 def test_a_column_named_utc_is_utc(read):
     assert read("Time (UTC),V,A\n2026-06-21 14:30:05,26.5,3.25\n", zone=None)[0][0] == T
 
@@ -187,8 +204,8 @@ def test_rows_with_no_valid_reading_are_left_out_and_counted(read, caplog):
         (f"{T},abc,1", "`abc` under `voltage` is not a number"),
         (f"{T},26.5.1,1", "`26.5.1` under `voltage` is not a number"),
         (f"{T},26,5,3,25", "5 cells under 4 column names"),
-        ("2026-02-30 10:00,26,1", "there is no `2026-02-30 10:00`"),
-        ("2026-06-21 14:61,26,1", "there is no `2026-06-21 14:61`"),
+        ("2026-02-30 10:00,26,1", "`2026-02-30 10:00` is not a date with a time"),
+        ("2026-06-21 14:61,26,1", "`2026-06-21 14:61` is not a date with a time"),
         ("14:30:05,26,1", "`14:30:05` is not a date with a time"),
         ("2026-06-21 14:30 XYZ,26,1", "`2026-06-21 14:30 XYZ` is not a date with a time"),
         ("1.78E+09,26,1", "a spreadsheet has rounded the time"),
@@ -212,7 +229,7 @@ def test_a_bad_row_is_named_or_skipped(read, row, message):
         (f"time,x,y\n{T},26,1\n", "no voltage column among `time`, `x`, `y`. Name it with --voltage-column"),
         (f"time,PV voltage,current\n{T},26,1\n", "no voltage column"),
         (f"time,voltage,charge current\n{T},26,1\n", "no current column"),
-        (f"time,voltage 1,voltage 2,current\n{T},26,26,1\n", "`voltage 1`, `voltage 2` could each be the voltage"),
+        (f"time,voltage 1,voltage 2,current\n{T},26,26,1\n", r"`voltage 2` \(column 3\) could each be the voltage"),
         (f"{T},26,1\n", "no row of column names"),
         (f"{HEADER}{T},26500,1\n", "If a column is in mV"),
         (PLAIN.replace("grid", "float"), "row 2: `float` under `state` is not battery.*--state-column none"),
@@ -239,6 +256,58 @@ def test_options_name_what_the_reader_cannot_tell(read):
     for wrong in ({"voltage_column": "e"}, {"zone": "Mars/Olympus"}, {"encoding": "rot13"}):
         with pytest.raises(InputError, match=next(iter(wrong.values()))):
             read(PLAIN, **wrong)
+
+
+def test_three_rows_of_names_and_settings_at_the_end(read, caplog):
+    names = "v1.0,A-Ubat [Vdc],A-Ubat [Vdc],B-Ubat [Vdc],B-Ibat [Adc],\n,I10,I10,I20,I21,\n,L1,L2,1,1,\n"
+    body = "".join(f"21.06.2026 14:30:{5 + 10 * k:02},50,51,{v},{a},,\n" for k, (_, v, a, _) in enumerate(CLEAN))
+    content = names + body + "P100,32.00,\nI30,1,2,\n"
+    assert read(content, voltage_column="B-Ubat [Vdc]") == read(content, voltage_column="I20") == UNLABELLED
+    assert "left out 2 of 5 rows" in caplog.text
+    assert read(content, voltage_column="L2")[0][1] == 51
+    with pytest.raises(InputError, match=r"I10 / L1` \(column 2\), .* I10 / L2` \(column 3\) could each be"):
+        read(content, voltage_column="A-Ubat [Vdc]")
+
+
+@pytest.mark.parametrize(("name", "cell"), [("P (W)", "-100"), ("P [kW]", "-0.1"), ("P", "-0.1 kW"), ("P_mW", "-1e5")])
+def test_power_in_place_of_a_current(read, name, cell):
+    content = f"time,volts,load amps,{name}\n{T},25,9,{cell}\n{T + 1},0,9,{cell}\n"
+    assert read(content, power_column=name) == [(T, 25, -4, -1)]
+    assert read(content, power_column="4", invert_current=True) == [(T, 25, 4, -1)]
+    with pytest.raises(InputError, match="not both"):
+        read(content, power_column=name, current_column="3")
+
+
+def test_watts_can_have_thousands(read):
+    content = f"time;volts;watts\n{T};25,000;1.250\n"
+    with pytest.raises(InputError, match=r"no current column.*--power-column"):
+        read(content)
+    with pytest.raises(InputError, match="could have decimals or thousands"):
+        read(content, power_column="watts")
+    assert read(content, power_column="watts", decimal="comma") == [(T, 25, 50, -1)]
+
+
+def test_offsets_and_spellings_can_change_within_a_file(times):
+    cells = "2026-06-21T14:30:05+00:00", "2026-06-21T15:30:06+01:00", "2026-06-21T16:30:07", "21 Jun 2026 16:30:08"
+    for count in (2, 3, 4):
+        assert times(*cells[:count], zone="+02:00") == [T + k for k in range(count)]
+
+
+def test_a_day_that_does_not_exist_among_many_that_do(times):
+    with pytest.raises(InputError, match="row 1002: `2026-06-31T10:00:00` is not a date"):
+        times(*["2026-06-30T10:00:00"] * 1000, "2026-06-31T10:00:00")
+
+
+def test_the_inverters_own_exports(shared):
+    def first(name, **options):
+        found = read_recording(shared / "exports" / name, ReadOptions(zone="UTC", **options))
+        return len(found), f"{datetime.fromtimestamp(found.times[0], UTC):%F %T}", found.volts[0], found.amps[0]
+
+    assert first("epever.csv") == (299, "2017-02-14 00:11:00", 13.29, 0)
+    assert first("studer.csv", voltage_column="BSP-Ubat [Vdc]", current_column="I7031") == (
+        (297, "2017-03-30 00:00:00", 51.09, -14.03)
+    )
+    assert first("must.xlsx", power_column="batt power(W)")[:2] == (256, "2022-04-03 00:01:22")
 
 
 def test_thousands_or_decimals(read):

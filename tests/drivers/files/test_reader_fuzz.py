@@ -55,7 +55,15 @@ def path(tmp_path_factory):
     separator=st.sampled_from(",;\t"),
     mark=st.sampled_from(".,"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    spelling=st.sampled_from(["%Y-%m-%dT%H:%M:%S%z", "%d %b %Y %I:%M:%S %p %z", "%d.%m.%Y %H:%M:%S %z"]),
+    spelling=st.sampled_from(
+        [
+            "%Y%m%dT%H%M%S%z",
+            "%a, %B %d, %Y %H:%M:%S GMT%z",
+            "%Y-%m-%dT%H:%M:%S%z",
+            "%d %b %Y %I:%M:%S %p %z",
+            "%d.%m.%Y %H:%M:%S %z",
+        ]
+    ),
     zone=st.sampled_from(["UTC", "America/St_Johns", "Australia/Lord_Howe"]),
 )
 def test_what_is_written_is_read_back(path, rows, order, separator, mark, quoting, spelling, zone):
@@ -70,6 +78,20 @@ def test_what_is_written_is_read_back(path, rows, order, separator, mark, quotin
     found = read_recording(path)
     columns = np.column_stack([found.times, found.volts, found.amps, found.states]).tolist()
     assert columns == [[time_s, mv / 1000, ma / 1000, state] for time_s, mv, ma, state in sorted(rows)]
+
+
+@given(
+    start_s=st.sampled_from([1_774_735_200, 1_775_304_000, 1_792_879_200, 1_793_494_800]),  # before clocks change
+    steps_s=st.lists(st.integers(60, 840), min_size=40, max_size=80),
+    zone=st.sampled_from(["Europe/London", "America/St_Johns", "Australia/Lord_Howe"]),
+    spelling=st.sampled_from([("%d/%m/%Y %H:%M:%S", "dmy"), ("%m/%d/%y %I:%M:%S %p", "mdy"), ("%F %T", None)]),
+    newest_first=st.booleans(),
+)
+def test_local_times_are_read_back(path, start_s, steps_s, zone, spelling, newest_first):
+    times_s = (start_s + np.cumsum(steps_s)).tolist()
+    lines = [f"{datetime.fromtimestamp(time_s, ZoneInfo(zone)):{spelling[0]}},26,1\n" for time_s in times_s]
+    path.write_text("time,volts,amps\n" + "".join(lines[::-1] if newest_first else lines))
+    assert read_recording(path, ReadOptions(zone=zone, date_order=spelling[1])).times.tolist() == times_s
 
 
 @given(

@@ -27,6 +27,13 @@ def test_the_sampler_gives_exactly_what_the_reader_does(tmp_path):
     assert sample_all(write_config(tmp_path)) == list(zip(found.times, found.volts, found.amps, strict=True))
 
 
+def test_power_can_be_replayed_and_a_file_is_passed_on_as_it_is(tmp_path):
+    (tmp_path / "log.csv").write_text(f"time,volts,Load current,watts\n{START_S},25,8,100\n")
+    assert sample_all(write_config(tmp_path)) == [(START_S, 25, 8)]
+    more = '[sensor.format]\npower_column = "watts"\ninvert_current = true'
+    assert sample_all(write_config(tmp_path, more=more)) == [(START_S, 25, -4)]
+
+
 def test_speed_sets_the_pace_and_a_gap_is_waited_out_a_second_at_a_time(tmp_path):
     write_log(tmp_path / "log.csv", [0, 1, 2, 10])
     now_s, seen = [0.0], []

@@ -2,7 +2,7 @@
 
 import json
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pond_logs import records
 
-from pondpower.daemon.times import iso
 from pondpower.drivers.files.writer import Writer
 
 
@@ -28,9 +27,16 @@ def test_times_are_local_through_a_year(zone, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv("TZ", zone)
             time.tzset()
-            assert writer.columns(writer.times(times_s)).decode().split() == list(map(iso, times_s.tolist()))
+            moments = [datetime.fromtimestamp(time_s, UTC).astimezone() for time_s in times_s.tolist()]
+            for column, last in (writer.times(times_s), "milliseconds"), (writer.times(times_s, False), "seconds"):
+                assert writer.columns(column).decode().split() == [m.isoformat(timespec=last) for m in moments]
     finally:
         time.tzset()
+
+
+def test_no_rows_give_no_lines():
+    writer = Writer("csv", ["when", "x"])
+    assert writer.columns(writer.times([]), writer.numbers([], 3)) == b""
 
 
 def test_json_lines_have_numbers_nulls_and_milliseconds():
