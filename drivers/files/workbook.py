@@ -59,10 +59,11 @@ def _xlsx_sheets(path: Path) -> Sheets:
     with path.open("rb") as file:
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(TOO_LARGE)
-        book: Any = pd.ExcelFile(file, engine="openpyxl").book  # pandas loads openpyxl, which is slow, only now
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # portals often state them wrongly
-            yield sheet.title, islice(sheet.iter_rows(values_only=True), MAX_SHEET_ROWS)
+        with pd.ExcelFile(file, engine="openpyxl") as workbook:  # openpyxl is slow to import, and pandas puts it off
+            book: Any = workbook.book
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # portals often state them wrongly
+                yield sheet.title, islice(sheet.iter_rows(values_only=True), MAX_SHEET_ROWS)
 
 
 def _xls_sheets(path: Path) -> Sheets:
