@@ -23,6 +23,7 @@ PERIOD_S = 1200
 MIN_AMPS, MIN_SHARE_OF_PEAK = 0.5, 0.3
 MIN_CHANGE = 0.0005  # of the voltage, from one period to the next
 MIN_WRONG_PERIODS, MIN_WRONG_SHARE, MIN_WRONG_CHANGE = 4, 0.15, 0.035
+MAX_TURNING_BACK = 0.2  # noise, or a flickering last digit, takes back half of each change in the next
 
 REVERSED = "the voltage falls as the current rises, so the current seems to be positive while the battery drains"
 NO_SIGN = (
@@ -94,6 +95,8 @@ def _voltage_goes_against(times: Floats, volts: Floats, amps: Floats) -> bool:
     large = size > max(MIN_AMPS, MIN_SHARE_OF_PEAK * np.quantile(size, 0.95))
     # As a current eases off, the voltage rightly goes the other way.
     steady = (np.diff(medians.index) == 1) & large[1:] & large[:-1] & (size[1:] > 0.95 * size[:-1])
-    changes = (np.diff(volts) / np.maximum(volts[1:], 1) * np.sign(amps[1:]))[steady]
+    changes = np.diff(volts) / np.maximum(volts[1:], 1) * np.sign(amps[1:]) * steady
+    if changes[1:] @ changes[:-1] < -MAX_TURNING_BACK * (changes @ changes):
+        return False
     wrong, clear = -changes[changes < -MIN_CHANGE], np.count_nonzero(np.abs(changes) > MIN_CHANGE)
     return bool(len(wrong) >= max(MIN_WRONG_PERIODS, MIN_WRONG_SHARE * clear) and wrong.sum() >= MIN_WRONG_CHANGE)

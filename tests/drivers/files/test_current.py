@@ -9,6 +9,7 @@ import pytest
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files.current import read_checked
 from pondpower.drivers.files.options import ReadOptions
+from pondpower.drivers.recording import Recording
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import KINDS, random_plant
@@ -63,6 +64,14 @@ def test_a_loads_current_is_known_by_its_name_or_by_a_days_readings(check, pond)
 def test_a_log_of_only_charging_or_only_draining_is_right(check, pond):
     for part in pond[pond.amps > 0], pond[pond.amps < 0], pond[:1]:
         assert len(check(part, part.amps)) == len(part)
+
+
+@pytest.mark.parametrize("decimals", [1, 3])
+def test_a_noisy_voltage_under_a_long_drain_is_right(check, decimals):
+    times = 1_782_000_000 + 300.0 * np.arange(4000)
+    volts = np.linspace(12.7, 12.1, 4000) + np.random.default_rng(0).normal(0, 0.05, 4000)
+    days = Recording(times, volts.round(decimals), np.full(4000, -2.0), np.zeros(4000, np.int8))
+    assert len(check(days, days.amps)) == 4000
 
 
 @pytest.mark.parametrize("kind", KINDS)
