@@ -1,7 +1,9 @@
 """The vocabulary that every layer shares. Volts, amps (positive while charging) and Unix seconds."""
 
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+
+Amps = TypeVar("Amps", float, Any)  # one value, or an array
 
 # net: a signed shunt at the battery. load: a shunt in the inverter's cable.
 # magnitude, discharge: at the battery, but losing the sign, or reading zero while charging.
@@ -35,6 +37,6 @@ class Reading(NamedTuple):
     current: float
 
 
-def signed_amps(amps: float, measures: Measures) -> float:
+def signed_amps(amps: Amps, measures: Measures) -> Amps:
     """A `load` or `discharge` sensor sees only a drain, which is negative whatever sign the sensor sends."""
     return 0.0 - abs(amps) if measures in ("load", "discharge") else amps

@@ -19,8 +19,8 @@ LASTING_READINGS = 5
 MAX_RATIO, MAX_RATIO_AT_A_STEP = 1.3, 1.7
 STEP_AMPS = 2.0
 
-# A step in current must show in the voltage if it is extreme, or above both of these.
-ORDINARY_AMPS, OVER_PEAK = 50.0, 2.5
+# A step in current must show in the voltage if it is extreme, or above both of these. A first extreme one must last.
+ORDINARY_AMPS, OVER_PEAK = 25.0, 2.5
 MIN_SAG_PER_AMP = 3e-5  # as a share of the voltage: 1.5 milliohms at 50 V
 
 # Few sites go past these, and the ends of a 16-bit register, such as 655.35 V and -327.68 A, do.
@@ -64,6 +64,8 @@ class WildFilter:
             return False
         if abs(step_amps) <= ORDINARY_AMPS or abs(step_amps) <= min(OVER_PEAK * self._peak_amps, EXTREME_AMPS):
             return True
+        if abs(after.current) > max(EXTREME_AMPS, OVER_PEAK * self._peak_amps) and abs(step_amps) > EXTREME_AMPS:
+            return False
         return abs((after.voltage - before.voltage) / step_amps) > MIN_SAG_PER_AMP * high_v
 
     def _believe(self, reading: Reading) -> None:

@@ -3,6 +3,8 @@
 No clock and no I/O.
 """
 
+import math
+from collections import defaultdict
 from typing import Any
 
 import msgspec
@@ -77,14 +79,19 @@ def impossible_rows(volts: Floats, amps: Floats) -> NDArray[np.bool_]:
     return (volts < MIN_BATTERY_V) | wild_rows(volts, amps)
 
 
+class _Jitter(msgspec.Struct):
+    readings: int = 0  # of a steady current
+    share: float = 0.0  # of them that differed from the one before
+
+
 class _FreezeCheck:
-    """A healthy coarse or smoothed sensor repeats itself, so only one that was jittering can be called frozen."""
+    """A healthy coarse or smoothed sensor repeats itself, so only one that jitters at this current can be called frozen."""
 
     def __init__(self, frozen_at: tuple[float, float] | None) -> None:
         self.frozen_at = frozen_at
         self._first = Reading(0.0, *(frozen_at or (0.0, 0.0)))  # of the present run of equal readings
         self._repeats = 0
-        self._jitter_share, self._steady_readings = 0.0, 0
+        self._levels: defaultdict[int, _Jitter] = defaultdict(_Jitter)
         self._jittered = False  # when the run began
 
     def see(self, reading: Reading, after_gap: bool) -> None:
@@ -92,12 +99,13 @@ class _FreezeCheck:
         first = self._first
         changed = volts != first.voltage or amps != first.current
         flowing = abs(amps) >= FLOWING_AMPS
+        jitter = self._levels[math.frexp(amps)[1]]  # by powers of two, since a pump ripples more than a rest
         if flowing and abs(amps - first.current) <= STEADY_SHARE * abs(amps):
-            self._steady_readings += 1
-            self._jitter_share += (changed - self._jitter_share) / min(self._steady_readings, JITTER_READINGS)
+            jitter.readings += 1
+            jitter.share += (changed - jitter.share) / min(jitter.readings, JITTER_READINGS)
         if changed:
             self.frozen_at = None
-            self._jittered = self._steady_readings >= FIRST_JITTER_READINGS and self._jitter_share >= MIN_JITTER_SHARE
+            self._jittered = jitter.readings >= FIRST_JITTER_READINGS and jitter.share >= MIN_JITTER_SHARE
         if changed or after_gap:
             self._first, self._repeats = reading, 0
             return

@@ -15,7 +15,7 @@ from ..datadir import has_room, make_data_dir, scratch_folder, sole_use
 from ..learning import registry
 from ..store import drafts, snapshots
 from ..store.database import FILE_NAME, store_errors, write_lock
-from ..store.replacement import copy_files, keep, replace_database, size_on_disk
+from ..store.replacement import copy_files, copy_what_is_left, keep, replace_database, size_on_disk
 from .archive import HISTORY, data_members, not_a_backup
 
 DAEMON_RUNS = "the daemon is running, or another restore. Stop the daemon first: sudo systemctl stop pondpower"
@@ -68,7 +68,7 @@ def _unpack(backup: zipfile.ZipFile, data_dir: Path, folder: Path) -> Path:
     new, old = sum(member.file_size for member in members), size_on_disk(data_dir)
     needed = 2 * new + max(new, old)  # unpacked and in SQLite's log, beside the old one's copy and the file's growth
     if not has_room(data_dir, needed):
-        raise InputError(f"the restore needs {needed / 1e6 + 1:.0f} MB free in {data_dir}. Nothing was changed")
+        raise InputError(f"the restore needs {needed / 1e6 + 1:.0f} MB free in {data_dir}. No data was changed")
     backup.extractall(folder, members)
     if not (folder / HISTORY).exists():
         (folder / registry.FOLDER).mkdir(exist_ok=True)
@@ -88,5 +88,5 @@ def _keep_earlier(data_dir: Path, folder: Path) -> Path | None:
     copy_files(data_dir, folder)
     (folder / registry.FOLDER).mkdir()
     for path in others:
-        write_durably(folder / path.relative_to(data_dir), path.read_bytes())
+        copy_what_is_left(path, folder / path.relative_to(data_dir))
     return keep(folder, data_dir, "before-restore")

@@ -8,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from ...drivers.errors import StoreError
+import msgspec
+
+from ...drivers.errors import ModelError, StoreError
 from ..access import open_store
 from ..control import Request, ask_daemon
 from ..datadir import has_room, scratch_folder
@@ -21,8 +23,8 @@ from . import archive
 OTHER_FOLDERS = ("/var/tmp", "/tmp", "/dev/shm")  # the last is in memory, and works when the whole card does not
 
 
-def save_backup(data_dir: Path, config_text: str, out: IO[bytes]) -> bool:
-    """Returns False if the database is damaged. The backup then has all of it that can be read."""
+def save_backup(data_dir: Path, config_text: str, out: IO[bytes]) -> list[str]:
+    """Returns what to tell the owner about anything that the backup lacks."""
     with _room(data_dir) as scratch, store_errors(data_dir):
         copy = _copy(data_dir, scratch)
         sound = snapshots.sound_version(copy)
@@ -31,14 +33,30 @@ def save_backup(data_dir: Path, config_text: str, out: IO[bytes]) -> bool:
             backup.comment = archive.FORMATS[-1]
             backup.write(sound, FILE_NAME)
             backup.writestr(archive.CONFIG, config_text)
-            # The history first: whatever it names is already on disk.
-            if (history := registry.history_path(data_dir)).exists():
-                backup.write(history, archive.HISTORY)
-            for path in (data_dir / registry.FOLDER).glob("*.model"):
-                backup.write(path, path.relative_to(data_dir))
+            lacks = _add_models(backup, data_dir)
     if sound != copy:
         ask_daemon(data_dir, Request.CHECK)
-    return sound == copy
+        lacks.append("The database is damaged, so the backup has only what could be read. Keep your earlier backups")
+    if (status := ask_daemon(data_dir)) and status.problems.get("storage", "").startswith("nothing can be stored"):
+        lacks.append("The daemon cannot store its newest readings, so those are not in the backup")
+    return lacks
+
+
+def _add_models(backup: zipfile.ZipFile, data_dir: Path) -> list[str]:
+    """The history first: whatever it names is already on disk. Returns what was left out."""
+    lacks = []
+    try:
+        backup.writestr(archive.HISTORY, msgspec.json.encode(registry.history(data_dir)))
+    except ModelError:
+        lacks.append(f"Left out {registry.history_path(data_dir)}, which is damaged. After a restore, retrain")
+    for path in (data_dir / registry.FOLDER).glob("*.model"):
+        try:
+            model = path.read_bytes()
+        except OSError as error:
+            lacks.append(f"Left out {path}: {error.strerror}")
+        else:
+            backup.writestr(f"{registry.FOLDER}/{path.name}", model)
+    return lacks
 
 
 def _copy(data_dir: Path, scratch: Path) -> Path:

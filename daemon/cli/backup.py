@@ -1,5 +1,6 @@
 """`pondpower backup` and `restore`."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import IO
 
 import click
 
-from ...drivers.errors import InputError, PondpowerError
+from ...drivers.errors import ConfigError, InputError, PondpowerError
 from ..backup.archive import config_text, open_backup
 from ..backup.restore import DAEMON_RUNS, restore_data
 from ..backup.save import save_backup
@@ -34,14 +35,14 @@ def backup(file: str, config_path: Path) -> None:
         raise InputError(f"{config.data_dir} has no database to back up")
     if file == "-":
         become_owner(config)
-        whole = save_backup(config.data_dir, settings, sys.stdout.buffer)
+        lacks = save_backup(config.data_dir, settings, sys.stdout.buffer)
     else:
         with _new_private_file(Path(file)) as out:
             become_owner(config)
-            whole = save_backup(config.data_dir, settings, out)
+            lacks = save_backup(config.data_dir, settings, out)
         click.echo(f"Saved {file}", err=True)
-    if not whole:
-        click.echo("The database is damaged, so the backup has only what could be read. Keep earlier ones", err=True)
+    for note in lacks:
+        click.echo(note, err=True)
 
 
 @click.command()
@@ -53,8 +54,9 @@ def restore(file: IO[bytes], config_path: Path) -> None:
     Stop the daemon first. What was there is kept in a folder in `data_dir`. On a new installation, the backup's
     config is put in place too.
     """
-    if config_path.exists() and is_held(load_config(config_path).data_dir):
-        raise PondpowerError(DAEMON_RUNS)
+    with suppress(ConfigError):  # the backup may have a better one
+        if is_held(load_config(config_path).data_dir):
+            raise PondpowerError(DAEMON_RUNS)
     with open_backup(file) as archive:
         for note in config_backup.put_back(config_path, text) if (text := config_text(archive)) else []:
             click.echo(note, err=True)
@@ -69,16 +71,20 @@ def _new_private_file(path: Path) -> Iterator[IO[bytes]]:
     """Never over an earlier backup. Under sudo it belongs to the caller, who will want to copy it away."""
     if path.is_file() and not path.stat().st_size:
         path.unlink()  # all that a failed one left
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
+    handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
         if os.geteuid() == 0 and "SUDO_UID" in os.environ:
             with suppress(OSError):  # a USB stick's files have no owners
-                os.fchown(out.fileno(), int(os.environ["SUDO_UID"]), -1)
-        try:
+                os.fchown(handle, int(os.environ["SUDO_UID"]), -1)
+        with os.fdopen(handle, "wb", closefd=False) as out:
             yield out
-            out.flush()
-            os.fsync(out.fileno())
-        except BaseException:
-            os.ftruncate(out.fileno(), 0)  # half a backup must not pass for one
-            with suppress(OSError):
-                path.unlink()
-            raise
+        os.fsync(handle)
+    except BaseException as error:
+        os.ftruncate(handle, 0)  # half a backup must not pass for one
+        with suppress(OSError):  # this process may no longer be root
+            path.unlink()
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise InputError(f"{path}: the disk is full. Save the backup on another one") from error
+        raise
+    finally:
+        os.close(handle)

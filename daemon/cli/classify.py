@@ -1,20 +1,28 @@
 """`pondpower classify`: the detector over a file."""
 
 import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from ...drivers.files.current import open_checked
 from ...drivers.files.options import NO_COLUMN, ReadOptions
 from ...drivers.files.writer import Writer
-from ...drivers.reading import Measures
-from ...models.detector import Detector
+from ...drivers.reading import Measures, State
+from ...drivers.recording import Floats, Recording, States
+from ...drivers.wiring_check import impossible_rows
+from ...models.detector import UNDECIDED, Detector
 from ...models.hindsight import settle
 from ...models.modelfile import load_model, shipped_model
 from .reading_options import measures_option, reading_options, unless_net
+
+Judge = Callable[[Iterable[Recording]], Iterator[tuple[Recording, States, Floats]]]
 
 
 @click.command()
@@ -45,15 +53,42 @@ def classify(
             "Add --hindsight, or make a model with `train`",
             err=True,
         )
-    detector = Detector(model, measures)
+    judge = partial(settle, measures=measures) if hindsight else partial(_live, Detector(model, measures))
     writer, output = Writer("csv", ["timestamp", "state", "probability"]), sys.stdout.buffer
     with open_checked(file, replace(reading, state_column=NO_COLUMN), said) as log:
         if not log.timed:
             click.echo(f"{file}: no time column, so the rows are taken as a second apart", err=True)
         milliseconds = log.has_milliseconds()
-        live = ((day, *detector.run(day.times, day.volts, day.amps)) for day in log.days())
         output.write(writer.header)
-        for day, states, probabilities in settle(log.days(), measures) if hindsight else live:
-            times = writer.times(day.times, milliseconds) if log.timed else writer.choices(np.zeros(len(day)), [None])
+        for times_s, states, probabilities in _answers(log.days(), judge):
+            times = writer.times(times_s, milliseconds) if log.timed else writer.choices(np.zeros(len(states)), [None])
             output.write(writer.columns(times, writer.states(states), writer.numbers(probabilities, 3)))
     output.flush()
+
+
+def _live(detector: Detector, days: Iterable[Recording]) -> Iterator[tuple[Recording, States, Floats]]:
+    return ((day, *detector.run(day.times, day.volts, day.amps)) for day in days)
+
+
+def _answers(days: Iterable[Recording], judge: Judge) -> Iterator[tuple[Floats, States, Floats]]:
+    """Times, states and probabilities. A wild reading, or one of a lost lead, is unknown and hidden from `judge`."""
+    hidden_s = np.empty(0)
+
+    def possible_parts() -> Iterator[Recording]:
+        nonlocal hidden_s
+        for day in days:
+            impossible = impossible_rows(day.volts, day.amps)
+            hidden_s = np.append(hidden_s, day.times[impossible])
+            if not impossible.all():
+                yield day[~impossible] if impossible.any() else day
+
+    for part, states, probabilities in judge(possible_parts()):
+        due_s, hidden_s = np.split(hidden_s, np.searchsorted(hidden_s, part.times[-1:]))
+        rows = np.searchsorted(part.times, due_s)
+        yield (
+            np.insert(part.times, rows, due_s),
+            np.insert(states, rows, State.UNKNOWN),
+            np.insert(probabilities, rows, UNDECIDED),
+        )
+    if len(hidden_s):
+        yield hidden_s, np.full(len(hidden_s), State.UNKNOWN, np.int8), np.full(len(hidden_s), UNDECIDED)

@@ -37,6 +37,8 @@ def import_(file: Path, config_path: Path, measures: Measures | None, reading: R
     lines = [f"Added {done.added:,} readings and {done.flips:,} flips"]
     if done.already_stored:
         lines.append(f"Left out {done.already_stored:,} readings whose times are stored already")
+    if done.impossible:
+        lines.append(f"Left out {done.impossible:,} readings that no battery gives: wild ones, or under 2 V")
     if done.labelled:
         lines.append(f"Labelled {done.labelled:,} readings, as label {done.label_id}")
     if done.overruled:

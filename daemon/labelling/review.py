@@ -1,5 +1,6 @@
 """The review queue: what to ask the owner, the most instructive first."""
 
+import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
@@ -67,7 +68,8 @@ def about_flip(flip: Flip, why: str = "", worth: float = 0) -> Question:
 
 
 def _recent(db: Database, since_s: float) -> list[Flip]:
-    return flips.latest(db, MAX_FLIPS, since_s=since_s)[::-1]
+    """Without any that a wrong clock once put in the future."""
+    return flips.latest(db, MAX_FLIPS, max(since_s + RECENT_S, time.time()) + 60, since_s)[::-1]
 
 
 def _unanswered(db: Database, recent: list[Flip], labelled: timeline.Timeline) -> list[int]:

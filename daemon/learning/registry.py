@@ -79,7 +79,7 @@ def history_path(data_dir: Path) -> Path:
     """A restore puts its history beside the old one, and it counts from the moment that the database names it."""
     for restored in (data_dir / FOLDER).glob(RESTORED.format("*")):
         with suppress(StoreError), open_database(data_dir) as db:
-            if restored.name == read_note(db, RESTORED_NOTE):
+            if restored.name == read_note(db, RESTORED_NOTE, str):
                 return restored
     return data_dir / FOLDER / HISTORY
 

@@ -52,13 +52,11 @@ class Housekeeping:
         if thinning.thin(db, config.storage.max_mb * 1e6) == thinning.BLOCKS_AT_ONCE:
             self.due_s = self._done_s + SOON_S
         low_v = config.alerts.battery_low_v or below_the_cut_off(db)
-        self.findings = Findings(review.count_waiting(db), low_v, self._storage_trouble())
+        self.findings = Findings(review.count_waiting(db), low_v, recovery.loss(db) or self._low_space())
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))
 
-    def _storage_trouble(self) -> str | None:
-        if damaged := recovery.damaged_folders(self._config.data_dir):
-            return f"a damaged database was set aside in {damaged[-1]}. Move it away to clear this"
+    def _low_space(self) -> str | None:
         free_mb = shutil.disk_usage(self._config.data_dir).free / 1e6
         if free_mb < MIN_FREE_MB * (1.2 if self.findings.storage else 1):
             return f"the disk has under {free_mb // 10 * 10 + 10:.0f} MB free"

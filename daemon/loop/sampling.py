@@ -109,7 +109,7 @@ class Loop:
                 now_s,
                 findings.battery_low_v,
                 sensor_silent=self._sensor_trouble(),
-                sensor_wiring=self._fault,
+                sensor_wiring=None if self.sampler.silent else self._fault,
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,

@@ -21,10 +21,12 @@ from .connection import DAMAGED, Connection
 from .housekeeping import Housekeeping
 from .integrity_check import IntegrityCheck
 from .outbox import Outbox
+from .systemd import notify
 
 HUNG_S = 60.0
 MAX_JOBS = 20
 CLOSE_S = 5.0
+LONGEST_RESCUE_S = 3600  # years of samples, on a slow Pi
 
 Job = Callable[[Database | None], object]  # given None while the store is failing
 
@@ -63,7 +65,9 @@ class Writer:
             with self._connection.guarded(), closing(connect_if_only_to_read(self._data_dir / FILE_NAME)) as db:
                 recalled = self._recall(db)
                 break
-            self._connection.repair()
+            if self._connection.damage:
+                notify(f"EXTEND_TIMEOUT_USEC={LONGEST_RESCUE_S * 10**6}")
+                self._connection.repair()
         self._thread.start()
         return recalled
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...drivers.errors import InputError
-from ...drivers.reading import Measures, State
+from ...drivers.reading import Measures, State, signed_amps
 from ...drivers.recording import Floats, Recording
 from ...drivers.wiring_check import impossible_rows
 from ...models.detector import Detector
@@ -56,7 +56,7 @@ def import_days(
             counts, said = Imported(), _Labelling(db, scratch)
             detection = Detection(db, scratch, Detector(registry.in_use(data_dir)[0], measures))
             detection.warm_up(first)
-            for day, next_s in _with_next_time(_possible(chain([first], days), counts)):
+            for day, next_s in _with_next_time(_as_sampled(chain([first], days), measures, counts)):
                 if day.times[-1] > time.time() and clock_is_set():
                     raise InputError(f"{path}: {spoken(day.times[-1])} is in the future. Check --zone and the clock")
                 new = ~_stored(db, day.times.round(3))
@@ -77,13 +77,13 @@ def import_days(
     return counts
 
 
-def _possible(days: Iterable[Recording], counts: Imported) -> Iterator[Recording]:
-    """Without the wild readings and those of a lost lead."""
+def _as_sampled(days: Iterable[Recording], measures: Measures, counts: Imported) -> Iterator[Recording]:
+    """With a drain negative, and without the wild readings and those of a lost lead."""
     for day in days:
         impossible = impossible_rows(day.volts, day.amps)
         counts.impossible += int(impossible.sum())
         if not impossible.all():
-            yield day[~impossible]
+            yield replace(day, amps=signed_amps(day.amps, measures))[~impossible]
 
 
 def _stored(db: Database, times_s: Floats) -> NDArray[np.bool_]:

@@ -1,20 +1,26 @@
 """One answer to "how is it doing?", for the command line, the page and Prometheus."""
 
 import math
+import os
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from ...drivers.errors import StoreError
 from ..access import open_store
+from ..clock import horizon_s
 from ..config import Config
 from ..control import DaemonStatus, ask_daemon
 from ..datadir import is_held
 from ..labelling import review
-from ..store import flips, problem_log, thinning
+from ..store import flips, problem_log, recovery, thinning
 from ..store.checkpoint import read_checkpoint
 from ..store.flips import PublicFlip
 from ..times import iso
+
+AHEAD_S = 60  # by which the daemon's clock may lead this one
+UNWRITABLE = "nothing can be stored: the disk is full or read-only. If the card is failing, make a backup now"
+UNREACHABLE = "not known, since the daemon cannot be asked"
 
 
 class RecentProblem(Struct):
@@ -41,12 +47,16 @@ def read_status(config: Config) -> Status:
     live = ask_daemon(config.data_dir)
     daemon = live or (DaemonStatus() if config.mqtt else DaemonStatus(broker="not configured"))
     status = Status(name=config.name, running=bool(live) or is_held(config.data_dir), **asdict(daemon))
+    if status.running and not live:  # a read-only disk takes no socket
+        status.sensor = status.broker = UNREACHABLE
     try:
         with open_store(config.data_dir, max_lag_s=math.inf) as db:
-            if db.read_only:
-                status.problems.setdefault("storage", "nothing can be stored: the disk is full or read-only")
+            if db.read_only or not os.access(config.data_dir, os.W_OK):
+                status.problems.setdefault("storage", UNWRITABLE)
+            elif loss := recovery.loss(db):
+                status.problems.setdefault("storage", loss)
             status.model = status.model or read_checkpoint(db).model
-            status.last_flip = next((flip.public() for flip in flips.last(db)), None)
+            status.last_flip = next((flip.public() for flip in flips.last(db, horizon_s(config, db) + AHEAD_S)), None)
             status.flips_unsent = flips.count_unsent(db)
             status.awaiting_review = review.count_waiting(db)
             status.database_bytes = thinning.size_bytes(db)

@@ -1,5 +1,6 @@
 """The checks that `doctor` makes. `setup` borrows those of the sensor and the broker."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -22,10 +23,12 @@ from ...drivers.sensor import SensorSettings
 from ..clock import clock_is_set
 from ..config import Config
 from ..control import DaemonStatus, Request, ask_daemon
+from ..datadir import is_held
 from ..mqtt.discovery import discovery
 from ..mqtt.link import too_large
 from ..mqtt.probe import echoes, logged_in
 from ..mqtt.topics import Topics
+from ..store import recovery
 from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
 from ..store.integrity import is_sound
 from ..version import VERSION
@@ -95,6 +98,8 @@ def check_port(settings: SensorSettings) -> Iterator[Finding]:
 def check_sensor(config: Config) -> Iterator[Finding]:
     if status := ask_daemon(config.data_dir):  # it has the port
         return _check_through_daemon(config, status)
+    if is_held(config.data_dir):
+        return iter([Finding("warn", "sensor", "not checked: the daemon has it, and cannot be asked")])
     return try_sensor(config.sensor)
 
 
@@ -130,7 +135,8 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
 def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
     for name, evidence in status.problems.items():
-        yield Finding("FAIL" if name == "sensor_wiring" else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
+        failing = name == "sensor_wiring" or evidence.startswith("nothing can be stored")
+        yield Finding("FAIL" if failing else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
         reading = next(daemon_readings(config.data_dir))
         yield judge_reading(config.sensor, reading.voltage, reading.current)
@@ -180,7 +186,10 @@ def check_disk(config: Config) -> Finding:
             return Finding("FAIL", "disk", f"{folder} has {free_mb} MB free. Make room, or lower `storage.max_mb`")
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
-        return Finding("FAIL", "disk", f"cannot write in {existing}: {error.strerror}. Use sudo, or change `data_dir`")
+        fix = "Use sudo, or change `data_dir`"
+        if error.errno == errno.EROFS:
+            fix = "The card may be failing, so copy a `pondpower backup` to another disk now"
+        return Finding("FAIL", "disk", f"cannot write in {existing}: {error.strerror}. {fix}")
     if locked := [path for path in folder.glob("*") if not os.access(path, os.R_OK | os.W_OK)]:
         fix = f"sudo chown -R --reference={folder} {folder}"
         return Finding("FAIL", "disk", f"{locked[0]} belongs to another user. Run: {fix}")
@@ -195,7 +204,8 @@ def check_database(data_dir: Path) -> Iterator[Finding]:
     try:
         with open_database(data_dir) as db:
             if is_sound(db):
-                yield Finding("ok", "data", "the database has no damage")
+                loss = recovery.loss(db)
+                yield Finding("warn", "data", loss) if loss else Finding("ok", "data", "the database has no damage")
                 return
     except PondpowerError as error:
         if not is_damage(error):

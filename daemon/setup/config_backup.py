@@ -1,6 +1,7 @@
 """The config's way into a backup, and out of it onto a new card."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 from ...drivers.errors import ConfigError
@@ -16,7 +17,7 @@ def without_secrets(path: Path) -> str:
 
 def put_back(path: Path, text: str) -> list[str]:
     """Install a backup's config where there is none of the owner's. Returns what to tell them."""
-    present = read_keys(path) if path.exists() and load_config(path) else None
+    present = _working_keys(path)
     try:
         keys = keys_in(text)
         if present is not None:  # the data goes where this installation keeps it
@@ -27,12 +28,22 @@ def put_back(path: Path, text: str) -> list[str]:
     if present is None or present.get("sensor.port") == EXAMPLE_PORT:
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_keeping_copy(path, render(keys))
-        return [f"Wrote the backup's config to {path}", *_missing_files(config)]
+        restart = "sudo systemctl restart pondpower pondpower-web"
+        return [f"Wrote the backup's config to {path}. To use it: {restart}", *_missing_files(config)]
     if keys == keys_in(without_secrets(path)):
         return []
     beside = path.with_name(f"{path.name}.from-backup")
     replace_keeping_copy(beside, render(keys), path.stat().st_mode & 0o777)
     return [f"Your config stays. The backup has other settings, and to use them: sudo mv {beside} {path}"]
+
+
+def _working_keys(path: Path) -> Keys | None:
+    """None if there is no config, or only what a failing card leaves. A mistake in the owner's own is an error."""
+    with suppress(FileNotFoundError, UnicodeError):
+        if path.read_text(encoding="utf-8-sig").strip("\0 \n"):
+            load_config(path)
+            return read_keys(path)
+    return None
 
 
 def _without(keys: Keys, name: str) -> Keys:

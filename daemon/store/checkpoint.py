@@ -40,7 +40,7 @@ class SampleBatch(NamedTuple):
 
 
 def read_checkpoint(db: Database) -> Checkpoint:
-    return msgspec.convert(read_note(db, NOTE) or {}, Checkpoint)
+    return read_note(db, NOTE, Checkpoint) or Checkpoint()
 
 
 def commit(db: Database, batch: SampleBatch) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from ...drivers.reading import MILLI
 from .blocks import Samples
@@ -25,6 +26,11 @@ class PumpCycle(NamedTuple):
     since_s: float
 
 
+class _StoredCycle(Struct):
+    basis: tuple[float | list[float] | None, float | None]
+    since_ms: int
+
+
 def count_battery(db: Database, samples: Samples, gap_s: float) -> None:
     """Add the energy in and out, in the transaction that stores the samples. Gaps and faults add none."""
     intervals_s = np.diff(samples.time_ms) / MILLI
@@ -34,12 +40,12 @@ def count_battery(db: Database, samples: Samples, gap_s: float) -> None:
 
 
 def battery(db: Database) -> BatteryEnergy:
-    return BatteryEnergy(*read_note(db, BATTERY) or ())
+    return read_note(db, BATTERY, BatteryEnergy) or BatteryEnergy()
 
 
 def pump_cycle(db: Database) -> PumpCycle | None:
-    note = read_note(db, CYCLE)
-    return PumpCycle._make([*note["basis"], note["since_ms"] / MILLI]) if note else None
+    note = read_note(db, CYCLE, _StoredCycle)
+    return PumpCycle(*note.basis, note.since_ms / MILLI) if note else None
 
 
 def start_pump_cycle(db: Database, cycle: PumpCycle) -> None:

@@ -3,10 +3,13 @@
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from ...drivers.errors import ConfigError, StoreError
 from ..datadir import lock_within
@@ -18,7 +21,9 @@ FORMAT = 1
 PAGE_BYTES = 1024  # a commit rewrites whole pages, so small ones spare the SD card
 BUSY_S = 30.0
 IF_DAMAGED = "The daemon rescues what it can by itself, or you can use `pondpower restore`"
-_UNWRITABLE = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
+VANISHED = "vanished_s"  # the note that says when the database was found empty or missing
+
+T = TypeVar("T")
 
 
 class Database(sqlite3.Connection):
@@ -32,6 +37,14 @@ class Busy(sqlite3.OperationalError):
     sqlite_errorcode = sqlite3.SQLITE_BUSY
 
 
+class Damaged(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def schema() -> str:
+    return Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+
+
 def connect(path: Path, busy_s: float = BUSY_S) -> Database:
     """Open the database, making it if it is new."""
     db = sqlite3.connect(path, timeout=busy_s, isolation_level=None, check_same_thread=False, factory=Database)
@@ -41,6 +54,9 @@ def connect(path: Path, busy_s: float = BUSY_S) -> Database:
         db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -500; PRAGMA journal_size_limit = 4000000")
         if not version:
             _create(db)
+    if not _marker(db).exists():
+        with suppress(OSError):
+            _marker(db).touch()
     return db
 
 
@@ -49,7 +65,7 @@ def connect_if_only_to_read(path: Path, busy_s: float = BUSY_S) -> Database:
     try:
         return connect(path, busy_s)
     except sqlite3.Error as error:
-        if _primary_code(error) not in _UNWRITABLE or not (path.exists() and path.stat().st_size):
+        if not is_about_the_disk(error) or not (path.exists() and path.stat().st_size):
             raise
     # SQLite cannot make the shared index of its log, so no other process has the database open either.
     has_log = log_path(path).exists() and log_path(path).stat().st_size
@@ -90,6 +106,11 @@ def is_damage(error: BaseException) -> bool:
     return _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def is_about_the_disk(error: BaseException) -> bool:
+    codes = sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY
+    return _primary_code(error) in codes
+
+
 def is_full_or_busy(error: BaseException) -> bool:
     return _primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY)
 
@@ -126,9 +147,13 @@ def transaction(db: Database) -> Iterator[None]:
             yield
 
 
-def read_note(db: Database, key: str) -> Any:
-    row = db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
-    return json.loads(row[0]) if row else None
+def read_note(db: Database, key: str, shape: type[T]) -> T | None:
+    """A damaged note counts as none, so that it cannot stop the next one from being written."""
+    row = db.execute("SELECT CAST(value AS BLOB) FROM notes WHERE key = ?", (key,)).fetchone()
+    try:
+        return msgspec.convert(json.loads(row[0]), shape) if row else None
+    except (ValueError, TypeError, msgspec.ValidationError):
+        return None
 
 
 def write_note(db: Database, key: str, value: object) -> None:
@@ -158,11 +183,19 @@ def _format(db: Database) -> int:
     return version
 
 
+def _marker(db: Database) -> Path:
+    """An empty file that says that there has been a database."""
+    return db.path.with_name(f"{db.path.name}-made")
+
+
 def _create(db: Database) -> None:
-    schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
     with write_lock(db.path):
-        if not _format(db):  # the daemon and the page start together, and one of them wins
-            db.executescript(
-                f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL;"
-                f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
-            )
+        if _format(db):  # the daemon and the page start together, and one of them wins
+            return
+        if db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            raise Damaged("it has tables, but no format number")
+        note = f"INSERT INTO notes VALUES ('{VANISHED}', '{time.time()}');" if _marker(db).exists() else ""
+        db.executescript(
+            f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL;"
+            f"BEGIN IMMEDIATE; {schema()}; {note} PRAGMA user_version = {FORMAT}; COMMIT"
+        )

@@ -33,7 +33,7 @@ def pending(db: Database, data_dir: Path) -> SampleBatch | None:
     """The longest whole draft that goes on from the stored checkpoint."""
     serial, found = read_checkpoint(db).serial, []
     for name in NAMES:
-        with suppress(FileNotFoundError, zlib.error):
+        with suppress(OSError, zlib.error):
             head, _, body = zlib.decompress((data_dir / name).read_bytes()).partition(b"\n")
             run, gap_ms, clock_set, state = json.loads(head)
             found.append(SampleBatch(unpack(body), run, gap_ms / MILLI, clock_set, msgspec.convert(state, Checkpoint)))

@@ -87,9 +87,9 @@ def latest(db: Database, limit: int, until_s: float = math.inf, since_s: float =
     return _select(db, clause, to_ms(since_s), to_ms(until_s), limit)
 
 
-def last(db: Database) -> list[Flip]:
-    """The one logged last, if any, whatever the clock said."""
-    return _select(db, "ORDER BY id DESC LIMIT 1")
+def last(db: Database, horizon_s: float = math.inf) -> list[Flip]:
+    """The one logged last, if any, whatever the clock said short of `horizon_s`."""
+    return _select(db, "WHERE +time_ms <= ? ORDER BY id DESC LIMIT 1", to_ms(horizon_s))
 
 
 def latest_live(db: Database, limit: int) -> list[Flip]:
@@ -116,7 +116,7 @@ def highest_id(db: Database, below: int = MAX_INTEGER) -> int:
 
 
 def highest_live_id(db: Database) -> int:
-    return max(highest_id(db), int(read_note(db, ID_FLOOR) or 0))
+    return max(highest_id(db), read_note(db, ID_FLOOR, int) or 0)
 
 
 def first_live_id(highest: int) -> int:

@@ -3,39 +3,31 @@
 import os
 import sqlite3
 import sys
-import zlib
 from contextlib import closing
 from pathlib import Path
 
-from .database import Database, connect_read_only, is_damage
+from .database import Database, connect_read_only, is_about_the_disk, is_full_or_busy
+from .tables import tables
 
 DAMAGED_STATUS = 65  # EX_DATAERR
-BLOCKS_AT_ONCE = 50
 
 
 def is_sound(db: Database) -> bool:
     try:
         if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             return False
-        query, last_id = "SELECT id, data FROM blocks WHERE id > ? AND count ORDER BY id LIMIT ?", 0
-        while rows := db.execute(query, (last_id, BLOCKS_AT_ONCE)).fetchall():
-            if not all(is_whole_block(data) for _, data in rows):
-                return False
-            last_id = rows[-1][0]
+        db.execute("SELECT by_owner FROM standing LIMIT 1").fetchall()
+        return all(
+            table.fits(row)
+            for table in tables()
+            for row in db.execute(f"SELECT {', '.join(table.columns)} FROM {table.name}")
+        )
+    except UnicodeError:
+        return False
     except sqlite3.Error as error:
-        if not is_damage(error):
+        if is_about_the_disk(error) or is_full_or_busy(error):
             raise
         return False
-    return True
-
-
-def is_whole_block(data: bytes) -> bool:
-    """SQLite checks how its pages are linked, but not what is in them. zlib has a checksum."""
-    try:
-        zlib.decompress(data)
-    except (zlib.error, TypeError):
-        return False
-    return True
 
 
 if __name__ == "__main__":

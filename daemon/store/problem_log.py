@@ -18,7 +18,7 @@ class LoggedProblem(Struct):
 
 def recent(db: Database) -> list[LoggedProblem]:
     """Oldest first."""
-    return msgspec.convert(read_note(db, NOTE) or [], list[LoggedProblem])
+    return read_note(db, NOTE, list[LoggedProblem]) or []
 
 
 def record(db: Database, time_s: float, changes: dict[str, str | None]) -> None:

@@ -1,14 +1,17 @@
 """What happens to a damaged database: a copy is set aside, and what can still be read takes its place."""
 
+import time
 from pathlib import Path
 
 from ...drivers.errors import StoreError
 from ..datadir import has_room, scratch_folder
-from .database import FILE_NAME, write_lock
+from ..times import DAY_S, spoken
+from .database import FILE_NAME, VANISHED, Database, read_note, write_lock
 from .replacement import copy_files, keep, replace_database, size_on_disk
 from .salvage import copy_readable
 
 DAMAGED = "damaged"
+REMINDER_S = 14 * DAY_S
 
 
 def rescue(data_dir: Path) -> Path:
@@ -26,3 +29,12 @@ def rescue(data_dir: Path) -> Path:
 
 def damaged_folders(data_dir: Path) -> list[Path]:
     return sorted(data_dir.glob(f"{DAMAGED}-*"))
+
+
+def loss(db: Database) -> str | None:
+    """What to tell the owner, if some of the history may have gone."""
+    if damaged := damaged_folders(db.path.parent):
+        return f"a damaged database was set aside in {damaged[-1]}. Move it away to clear this"
+    if (vanished_s := read_note(db, VANISHED, float)) and time.time() < vanished_s + REMINDER_S:
+        return f"the database was empty or missing on {spoken(vanished_s)}, so a new one was started. Restore a backup"
+    return None

@@ -1,10 +1,9 @@
 """Putting another database in the place of the live one, while other processes have it open."""
 
-import errno
 import os
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ...drivers.durable import replacing, sync
@@ -18,25 +17,26 @@ def size_on_disk(data_dir: Path) -> int:
 
 
 def copy_files(data_dir: Path, folder: Path) -> Path:
-    """Copy the database byte for byte, with zeros for what the card cannot read. Returns the copy.
+    """Copy the database byte for byte, and return the copy.
 
     This process must not have the database open, since closing a file drops SQLite's locks on it.
     """
     folder.mkdir(exist_ok=True)
     for path in _files(data_dir):
-        try:
-            source = path.open("rb", buffering=0)
-        except FileNotFoundError:  # the log goes when its last reader does
-            continue
-        with source, replacing(folder / path.name) as scratch, scratch.open("wb") as copy:
-            for offset in range(0, os.fstat(source.fileno()).st_size, CHUNK_BYTES):
-                try:
-                    copy.write(os.pread(source.fileno(), CHUNK_BYTES, offset))
-                except OSError as error:
-                    if error.errno != errno.EIO:
-                        raise
-                    copy.write(bytes(CHUNK_BYTES))
+        with suppress(FileNotFoundError):  # the log goes when its last reader does
+            copy_what_is_left(path, folder / path.name)
     return folder / FILE_NAME
+
+
+def copy_what_is_left(path: Path, target: Path) -> None:
+    """With zeros for what the card cannot read."""
+    with path.open("rb", buffering=0) as source, replacing(target) as scratch, scratch.open("wb") as copy:
+        for offset in range(0, os.fstat(source.fileno()).st_size, CHUNK_BYTES):
+            try:
+                chunk = os.pread(source.fileno(), CHUNK_BYTES, offset)
+            except OSError:
+                chunk = bytes(CHUNK_BYTES)
+            copy.write(chunk)
 
 
 def keep(folder: Path, data_dir: Path, why: str) -> Path:

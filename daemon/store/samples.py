@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...drivers.reading import MILLI
-from ..times import RELEASED_S
+from ..times import DAY_S, RELEASED_S
 from . import spans, summaries
 from .blocks import Samples, edges, pack, unpack
 from .database import Database
@@ -90,13 +90,24 @@ def read(db: Database, since_s: float = 0, until_s: float = math.inf) -> Samples
 
 def extent(db: Database, horizon_s: float = math.inf) -> tuple[float, float] | None:
     """The times of the first and last samples, but for any that a wrong clock put years back or past `horizon_s`."""
-    first = "SELECT start_ms FROM blocks WHERE {} ORDER BY start_ms LIMIT 1"
-    first_ms, last_ms = db.execute(
-        f"SELECT coalesce(({first.format('clock_set OR start_ms > ?1')}), ({first.format('1')})), "
-        "(SELECT min(end_ms, ?2) FROM blocks WHERE start_ms <= ?2 ORDER BY start_ms DESC LIMIT 1)",
-        (to_ms(RELEASED_S), to_ms(horizon_s)),
-    ).fetchone()
-    return None if last_ms is None else (min(first_ms, last_ms) / MILLI, last_ms / MILLI)
+    query = "SELECT min(end_ms, ?1) FROM blocks WHERE start_ms <= ?1 ORDER BY start_ms DESC LIMIT 1"
+    if not (last := db.execute(query, (to_ms(horizon_s),)).fetchone()):
+        return None
+    return min(_first_ms(db), last[0]) / MILLI, last[0] / MILLI
+
+
+def _first_ms(db: Database) -> int:
+    first = "SELECT start_ms, run FROM blocks WHERE {} ORDER BY start_ms LIMIT 1"
+    believed = db.execute(first.format("clock_set OR start_ms > ?"), (to_ms(RELEASED_S),)).fetchone()
+    first_ms, run = believed or db.execute(first.format("1")).fetchone()
+    if run < 0:
+        return int(first_ms)
+    # A short run that lies days before the very first one had its clock behind.
+    (began_ms,) = db.execute("SELECT start_ms FROM blocks WHERE run >= 0 ORDER BY id LIMIT 1").fetchone()
+    earlier = "SELECT total(end_ms - start_ms) < ?2 AND max(end_ms) < ?1 - ?2 AND min(run) >= 0 FROM blocks "
+    earlier += "WHERE start_ms < ?1"
+    stray = db.execute(earlier, (began_ms, to_ms(DAY_S))).fetchone()[0] and began_ms <= to_ms(last_live_s(db) or 0)
+    return int(began_ms if stray else first_ms)
 
 
 def last_live_s(db: Database) -> float | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...drivers.errors import ConfigError, StoreError
 from . import counters, drafts, flips
 from .checkpoint import commit
-from .database import Database, connect, is_damage, transaction, write_note
+from .database import VANISHED, Database, connect, is_damage, transaction, write_note
 from .integrity import is_sound
 from .salvage import copy_readable
 
@@ -51,5 +51,6 @@ def prepare_for_use(path: Path, highest_flip_id: int, notes: dict[str, object]) 
     """See that subscribers meet no flip id twice and no counter that fell."""
     with closing(connect(path)) as db, transaction(db):
         counters.start_again(db)
+        db.execute("DELETE FROM notes WHERE key = ?", (VANISHED,))
         for key, value in {flips.ID_FLOOR: max(highest_flip_id, flips.highest_live_id(db)), **notes}.items():
             write_note(db, key, value)

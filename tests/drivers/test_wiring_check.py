@@ -105,3 +105,10 @@ def test_the_impossible_rows_of_a_series(days):
     volts[100:200], volts[300], amps[400] = 0, 655.35, -327.68
     assert np.flatnonzero(impossible_rows(volts, amps)).tolist() == [*range(100, 200), 300, 400]
     assert not len(impossible_rows(volts[:0], amps[:0]))
+
+
+def test_a_coarse_sensor_that_jitters_only_under_load_is_not_frozen_at_rest():
+    check = WiringCheck("net")
+    pumping = [(25.6, -7.5 + number % 3 / 10) for number in range(600)]
+    readings = (Reading(10.0 * number, *pair) for number, pair in enumerate(pumping + [(26.1, -0.5)] * 600))
+    assert not any(check.see(reading, False) for reading in readings)

@@ -174,3 +174,11 @@ def test_the_owners_own_config_stays(command, tmp_path):
     assert "config.toml.from-backup" in command("restore", "saved.zip")
     assert (tmp_path / "config.toml").read_text() == own
     assert load_config(tmp_path / "config.toml.from-backup").pump.watts == 123
+
+
+def test_a_damaged_model_history_is_named_and_an_emptied_config_is_replaced(command, tmp_path):
+    (tmp_path / "models/history.json").write_bytes(bytes(300))
+    assert "history.json, which is damaged" in command("backup", "second.zip")
+    (tmp_path / "config.toml").write_bytes(bytes(100))
+    assert "Wrote the backup's config" in command("restore", "second.zip")
+    assert contents(tmp_path) == (4, None)

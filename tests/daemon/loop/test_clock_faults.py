@@ -84,12 +84,24 @@ def test_timesyncd_says_when_the_clock_is_set(monkeypatch, tmp_path):
 def test_a_run_with_a_wrong_clock_stretches_no_report_and_moves_no_label(make_daemon, wrong):
     daemon = start(make_daemon(), wrong)
     daemon.feed("battery")
+    daemon.feed("grid")
     daemon.stop()
     daemon.start().feed("grid")
+    status = json.loads(daemon.command("status", "--json"))
+    assert not status["awaiting_review"] and not (wrong == "+400d" and status["last_flip"])
     assert json.loads(daemon.command("report", "--json"))["total"]["unknown_hours"] < 0.1
     Visitor(daemon.config).post("/labels/now", state="grid")
     assert float(daemon.rows("labels")[0]["unix_end"]) == pytest.approx(time.time(), abs=60)
     assert since_s(daemon) == pytest.approx(time.time(), abs=60)
+
+
+@needs_faketime
+def test_a_short_run_with_the_clock_behind_stretches_no_report(make_daemon):
+    daemon = make_daemon()
+    for offset in ("+0", "-200d", "+0"):
+        start(daemon, offset).feed("grid")
+        daemon.stop()
+    assert json.loads(daemon.command("report", "--json"))["total"]["unknown_hours"] < 0.1
 
 
 def since_s(daemon):

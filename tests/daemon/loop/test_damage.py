@@ -1,6 +1,8 @@
 """The daemon finds damage, rescues the rest, and remembers its problems."""
 
 import json
+import re
+import shutil
 
 from brokers import wait_for
 from daemons import STATUS
@@ -38,10 +40,11 @@ def test_a_bad_page_that_nobody_reads_is_found_and_remembered(make_daemon):
     daemon.start().feed("grid")
     wait_for(lambda: "set aside" in daemon.status().problems.get("storage", ""), 120)
     daemon.switch(1)
-    assert [finding.level for finding in check_database(daemon.data_dir)] == ["ok"]
+    assert [finding.level for finding in check_database(daemon.data_dir)] == ["warn"]
     assert len(daemon.rows("flips")) == 3 and len(daemon.rows("samples")) > 95 * 360
     daemon.stop()
-    assert "storage: a damaged database was set aside" in daemon.command("status")
+    shutil.rmtree(*daemon.data_dir.glob("damaged-*"))
+    assert re.search("Earlier .* storage: a damaged database was set aside", daemon.command("status"))
 
 
 def test_a_command_that_meets_damage_has_the_daemon_look(make_daemon):

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import pytest
 from brokers import wait_for
 from daemons import ENERGY, SOURCE, STATUS
 from pond_logs import import_file
 
 from pondpower.daemon.access import open_store
 from pondpower.daemon.learning.dataset import read_dataset
-from pondpower.daemon.store import counters, labels
+from pondpower.daemon.reports.imports import import_days
+from pondpower.daemon.store import counters, labels, samples
+from pondpower.drivers.files.reader import stream_recording
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 
@@ -67,3 +70,20 @@ def test_an_import_leaves_impossible_readings_out(tmp_path):
     pond.volts[100], pond.amps[100], pond.volts[1500:1560] = 655.35, -327.68, 0
     found = import_file(tmp_path / "faulty", write(tmp_path / "log.csv", pond))
     assert (found.impossible, found.added, found.flips) == (61, len(pond) - 61, clean.flips)
+
+
+def test_an_imported_drain_is_negative(tmp_path):
+    pond = simulate(replace(POND, interval_s=30, measures="load"), 1)
+    path = write(tmp_path / "log.csv", replace(pond, amps=abs(pond.amps)))
+    import_days(tmp_path, path, stream_recording(path), "load")
+    with open_store(tmp_path) as db:
+        assert samples.read(db).amps == pytest.approx(-abs(pond.amps), abs=0.001)
+
+
+@pytest.mark.parametrize("how", [[], ["--hindsight"]])
+def test_classify_calls_impossible_readings_unknown(pondpower, tmp_path, how):
+    pond = simulate(replace(POND, interval_s=60), 4)
+    pond.volts[100], pond.volts[1400:2900] = 655.35, 0
+    lines = pondpower("classify", write(tmp_path / "log.csv", pond), *how).stdout.splitlines()[1:]
+    assert len(lines) == len(pond)
+    assert [row for row, line in enumerate(lines) if "unknown" in line] == [100, *range(1400, 2900)]

@@ -18,8 +18,16 @@ from stores import at, fill, pages_of, ruin
 from pondpower.daemon.access import open_store
 from pondpower.daemon.config import Pump
 from pondpower.daemon.reports.savings import report
-from pondpower.daemon.store import flips, labels, recovery, samples, timeline
-from pondpower.daemon.store.database import FILE_NAME, PAGE_BYTES, connect, is_damage, transaction, write_lock
+from pondpower.daemon.store import counters, flips, labels, recovery, samples, timeline
+from pondpower.daemon.store.database import (
+    FILE_NAME,
+    PAGE_BYTES,
+    connect,
+    is_damage,
+    transaction,
+    write_lock,
+    write_note,
+)
 from pondpower.daemon.store.integrity import is_sound
 from pondpower.drivers.errors import StoreError
 
@@ -79,28 +87,64 @@ def test_a_changed_byte_among_the_samples_is_found(path):
     assert len(rows(path.parent, "SELECT id FROM blocks")) == HOURS - 1
 
 
-def test_a_file_that_was_cut_short_keeps_what_is_left(path):
-    os.truncate(path, path.stat().st_size * 3 // 4 + 100)
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.75])
+def test_a_file_that_was_cut_short_keeps_what_is_left(path, share):
+    pages = int(path.stat().st_size * share) // PAGE_BYTES
+    leaves, overflows = (pages_of(path, "blocks", kind) for kind in ("leaf", "overflow"))
+    left = min(sum(page <= pages for page in kind) / len(kind) for kind in (leaves, overflows))
+    os.truncate(path, pages * PAGE_BYTES + 100)
     with pytest.raises(StoreError) as caught, open_store(path.parent):
         pass
     assert is_damage(caught.value)
     rescue(path)
-    assert len(rows(path.parent, "SELECT id FROM blocks")) > 0.7 * HOURS
+    assert len(rows(path.parent, "SELECT id FROM blocks")) > (left - 0.03) * HOURS > 0
 
 
-@pytest.mark.parametrize("which", [0, 1, -1])
-def test_the_header_and_the_list_of_tables_can_be_lost(path, whole, which):
-    ruin(path, [[1, *pages_of(path, "sqlite_schema")][which]])
+def test_the_header_and_every_page_that_lists_others_can_be_lost(path, whole):
+    tables = ("blocks", "flips", "labels", "stretches", "spans", "summaries")
+    inner = [page for table in tables for page in pages_of(path, table, "internal")]
+    ruin(path, [1, *pages_of(path, "sqlite_schema"), *inner])
     rescue(path)
-    for table in ("blocks", "flips", "labels", "stretches", "spans", "summaries"):
-        assert rows(path.parent, f"SELECT * FROM {table}") == rows(whole, f"SELECT * FROM {table}")
+    for table in tables[:-1]:
+        assert sorted(rows(path.parent, f"SELECT * FROM {table}")) == sorted(rows(whole, f"SELECT * FROM {table}"))
+    assert rows(path.parent, SUMMARIES) == rows(whole, SUMMARIES)
 
 
-def test_a_format_1_database_has_its_tables_where_a_new_one_has(db, tmp_path):
-    """The rescue of a lost header relies on that."""
+def test_a_format_1_folder_is_rescued_with_what_is_only_in_its_log(tmp_path):
     old = shutil.copytree(FIXTURES / "store-1", tmp_path / "old")
-    query = "SELECT name, rootpage FROM sqlite_master"
-    assert rows(old, query) == db.execute(query).fetchall()
+    with open_store(old) as db:
+        db.execute("PRAGMA secure_delete = OFF")
+        for half in range(1, 7):  # each hour's halves are merged, and leave their pages on the free list
+            fill(db, 10 + half / 2, first_hour=9.5 + half / 2, interval_s=1, run=5)
+        labels.append(db, "cli", "stretch", [(at(10), at(11), 0)], note="long " * 99)
+        subprocess.run(["cp", "-r", old, tmp_path / "cut"], check=True)
+        expected = sorted(db.iterdump())
+    ruin(tmp_path / "cut" / FILE_NAME, [1])
+    recovery.rescue(tmp_path / "cut")
+    with open_store(tmp_path / "cut") as db:
+        assert sorted(db.iterdump()) == expected
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [(b"probability REAL", b"probabilitx REAL"), (b"[1.5,2.5]", b"[1.5,2.5\xdd"), (b"AS by_owner", b"AS by_ownes")],
+)
+def test_damage_that_sqlite_cannot_see_is_found(path, right, wrong):
+    with open_store(path.parent) as db:
+        write_note(db, counters.BATTERY, [1.5, 2.5])
+    path.write_bytes(path.read_bytes().replace(right, wrong))
+    with closing(connect(path)) as db:
+        assert not is_sound(db) and counters.battery(db) in [(0, 0), (1.5, 2.5)]
+    rescue(path)
+    assert len(rows(path.parent, "SELECT probability FROM flips")) == HOURS - 1
+
+
+def test_a_database_that_has_vanished_is_reported(path):
+    with open_store(path.parent) as db:
+        assert not recovery.loss(db)
+    os.truncate(path, 0)
+    with open_store(path.parent) as db:
+        assert "Restore a backup" in recovery.loss(db)
 
 
 def test_the_report_and_the_charts_are_made_again_from_the_samples(path, whole):
