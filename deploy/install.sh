@@ -4,7 +4,7 @@ set -Eeuo pipefail
 umask 022
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
-PACKAGES=(python3-venv python3-systemd python3-numpy libopenblas0-serial)
+PACKAGES=(python3-venv python3-systemd python3-numpy python3-pandas libopenblas0-serial)
 # On 32-bit systems msgspec and one of Adafruit's dependencies may come only as source.
 COMPILER=(gcc libc6-dev python3-dev)
 
@@ -54,8 +54,27 @@ install_packages() {
     DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends \
       "${missing[@]}" > /dev/null || fail "apt could not install ${missing[*]}"
   fi
+  # One that came with another program would otherwise go with it, in `apt autoremove`.
+  apt-mark manual "${PACKAGES[@]}" > /dev/null || say "apt could not mark ${PACKAGES[*]} as wanted"
   /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     fail "this needs Python 3.11 or newer, as in Raspberry Pi OS 12"
+}
+
+# The venv sees apt's libraries. With --system-site-packages it would also see what `sudo pip` has put in /usr/local,
+# where a newer numpy stops Debian's pandas from loading.
+make_venv() {
+  local site
+  /usr/bin/python3 -I -m venv "$release"
+  site=$("$release/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  echo /usr/lib/python3/dist-packages > "$site/apt.pth"
+}
+
+# On 32 bits these two take hours to compile, and Debian's pandas works only with the numpy that it was built for.
+pins_to_apt() {
+  "$release/bin/python" -I -c '
+from importlib.metadata import version
+for name in "numpy", "pandas":
+    print(f"{name}=={version(name)}")'
 }
 
 # A venv cannot be moved, so each version is built where it will stay, beside the one that is running.
@@ -67,14 +86,16 @@ build() {
   chmod -R u=rwX,go=rX "$release"
   install -m 644 "$SOURCE"/deploy/*.{service,timer} "$release/units"
   install -m 755 "$SOURCE/deploy/install.sh" "$release"
-  /usr/bin/python3 -I -m venv --system-site-packages "$release"
+  make_venv
+  pins_to_apt > "$release/constraints.txt"
   # The service cannot write bytecode later, and without it every start is slow.
   "$release/bin/pip" install --quiet --compile --no-cache-dir --disable-pip-version-check --no-warn-conflicts \
-    --prefer-binary "$release/source[i2c,systemd]" || fail "pip could not install pondpower"
+    --prefer-binary --only-binary numpy,pandas --constraint "$release/constraints.txt" \
+    "$release/source[i2c,systemd]" || fail "pip could not install pondpower"
   rm -r "$release/source"
-  # A slow Pi may still be importing when `steady` is satisfied.
-  "$release/bin/python" -I -c 'import pondpower.daemon.loop.service, pondpower.daemon.web.server' ||
-    fail "the new version does not run"
+  # A slow Pi may still be importing when `steady` is satisfied, and the services load pandas only for a file.
+  "$release/bin/python" -I -c 'import pondpower.daemon.loop.service, pondpower.daemon.web.server
+import openpyxl, pandas, xlrd' || fail "the new version does not run"
 }
 
 make_user_and_config() {

@@ -13,14 +13,42 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Variables and not options, so that they also reach the runs that tests start on emulated ARM.
+NO_SKIPS = os.environ.get("PONDPOWER_NO_SKIPS") == "1"
+TEST_DATA = os.environ.get("PONDPOWER_TEST_DATA")
+
+
+def refuse_skip(report):
+    if NO_SKIPS and report.skipped and not hasattr(report, "wasxfail"):
+        path, line, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"{reason}, and PONDPOWER_NO_SKIPS=1 makes that a failure ({Path(path).name}:{line})"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return refuse_skip((yield))
+
+
+def pytest_collection_modifyitems(config, items):
+    """PONDPOWER_TEST_DATA=none leaves out the tests that need that folder, on purpose and so with no skip."""
+    if TEST_DATA == "none":
+        config.hook.pytest_deselected(items=[item for item in items if "shared" in item.fixturenames])
+        items[:] = [item for item in items if "shared" not in item.fixturenames]
+
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder with `captures/` and `recordings/`, which are not part of the project."""
-    folder = os.environ.get("PONDPOWER_TEST_DATA")
-    if not folder or not Path(folder).is_dir():
+    """The folder with `captures/`, `exports/` and `recordings/`, which are not part of the project."""
+    if not TEST_DATA or not Path(TEST_DATA).is_dir():
         pytest.skip("PONDPOWER_TEST_DATA does not name a folder of captures and recordings")
-    return Path(folder)
+    return Path(TEST_DATA)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from rig_cache import PROJECT, rig
+from rig_cache import DEPENDENCIES, PROJECT, rig
 
 from pondpower.drivers.reading import State
 from pondpower.drivers.simulator.plant import POND
@@ -32,7 +32,7 @@ SUITES = {
 
 @pytest.fixture(scope="module")
 def on_arm():
-    programs = rig("arm") / "bin"
+    programs = rig("arm", requirements=[*DEPENDENCIES, "pytest", "pytest-timeout"]) / "bin"
 
     def run(program, *words):
         command = [programs / program, *map(str, words)]

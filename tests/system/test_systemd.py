@@ -6,19 +6,19 @@ import json
 import os
 import re
 import shutil
-import tomllib
 
 import pytest
 from brokers import wait_for
 from containers import Container
 from daemons import LEVELS
-from rig_cache import PROJECT, rig
+from rig_cache import DEPENDENCIES, PROJECT, PYPROJECT, rig
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not (shutil.which("systemd-nspawn") and shutil.which("mmdebstrap")),
     reason="needs root, systemd-nspawn and mmdebstrap",
 )
 
+RELEASE = os.environ.get("PONDPOWER_DEBIAN", "bookworm")
 PASSWORD = "tench-and-rudd-42"
 INSTALL = "sudo /home/pi/pondpower/deploy/install.sh"
 DROP_IN = "/run/systemd/system/pondpower.service.d/test.conf"
@@ -40,10 +40,9 @@ Sampler.read = read_or_hang
 
 @pytest.fixture(scope="module")
 def pi(tmp_path_factory):
-    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     packages = re.findall("^PACKAGES=.*", (PROJECT / "deploy/install.sh").read_text(), re.MULTILINE)
-    needs = f"{packages}{project['dependencies']}{project['optional-dependencies']['i2c']}"
-    root = rig("debian", os.environ.get("PONDPOWER_DEBIAN", "bookworm"), made_from=needs) / "root"
+    wheels = PYPROJECT["build-system"]["requires"] + DEPENDENCIES + PYPROJECT["project"]["optional-dependencies"]["i2c"]
+    root = rig("debian", RELEASE, requirements=wheels, made_from=packages) / "root"
     container = Container(root, tmp_path_factory.mktemp("container") / "log", {"/mnt": PROJECT})
     try:
         container.run("useradd --create-home --key HOME_MODE=0700 --groups sudo pi")

@@ -1,5 +1,5 @@
 #!/bin/bash
-# arm.sh FOLDER: Debian 12's Python and numpy for 32-bit ARM, as FOLDER/bin/python and FOLDER/bin/pondpower.
+# arm.sh FOLDER: Debian 12's Python, numpy and pandas for 32-bit ARM, as FOLDER/bin/python and FOLDER/bin/pondpower.
 # The two are scripts around qemu-user, so a test can start them with no binfmt handler in the kernel.
 set -euo pipefail
 rig=$1 root=$1/root
@@ -9,11 +9,13 @@ source "$(dirname "$0")/mirror.sh"
 
 mkdir -p "$1"
 mmdebstrap --quiet --variant=extract --arch=armhf --skip=check/qemu \
-  --include=python3,python3-numpy,libblas3,liblapack3,libpython3-dev,python3-hypothesis,python3-sklearn \
+  --include=python3,python3-numpy,python3-pandas,libblas3,liblapack3,libpython3-dev,python3-hypothesis,python3-sklearn \
   bookworm "$root" "deb $(debian_mirror) bookworm main"
 
 site=$rig/site
-"$PYTHON" -m pip install --quiet --target "$site" click flask minimalmodbus paho-mqtt pyserial tqdm waitress pytest pytest-timeout
+# All but these three are pure Python, or can do without their compiled part.
+grep -vE '^(msgspec|numpy|pandas)\b' <<< "$REQUIREMENTS" > "$rig/requirements.txt"
+"$PYTHON" -m pip install --quiet --target "$site" --requirement "$rig/requirements.txt"
 mkdir "$site/pondpower"
 ln -s "$project"/{__init__.py,daemon,drivers,models} "$site/pondpower"
 

@@ -9,8 +9,10 @@ source "$(dirname "$0")/mirror.sh"
 
 from_apt=$(sed -n 's/^PACKAGES=(\(.*\))$/\1/p' "$project/deploy/install.sh")
 mkdir -p "$1"
-# Debian 12's paho is too old, and is there to show that the venv's own is used.
-mmdebstrap --quiet --variant=apt --include=systemd-sysv,dbus,sudo,python3-paho-mqtt,mosquitto,mosquitto-clients \
+# Debian 12's paho and xlrd are too old, and are there to show that the venv's own are used. pandas loads the other
+# two wherever it finds them.
+leftovers=python3-paho-mqtt,python3-xlrd,python3-bottleneck,python3-numexpr
+mmdebstrap --quiet --variant=apt --include="systemd-sysv,dbus,sudo,mosquitto,mosquitto-clients,$leftovers" \
   --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
   --customize-hook="chroot \"\$1\" sh -c 'apt-get clean && apt-get install -qqy --download-only $from_apt' &&
     mkdir \"\$1/srv/debs\" && mv \"\$1\"/var/cache/apt/archives/*.deb \"\$1/srv/debs\"" \
@@ -19,13 +21,8 @@ mmdebstrap --quiet --variant=apt --include=systemd-sysv,dbus,sudo,python3-paho-m
 echo 'deb [trusted=yes] file:/srv/debs ./' > "$root/etc/apt/sources.list"
 
 python_version=$(chroot "$root" /usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-"$PYTHON" - "$project/pyproject.toml" > "$1/requirements.txt" <<'PY'
-import sys, tomllib
-with open(sys.argv[1], "rb") as file:
-    tables = tomllib.load(file)
-project = tables["project"]
-print(*tables["build-system"]["requires"], *project["dependencies"], *project["optional-dependencies"]["i2c"], sep="\n")
-PY
+# The newest numpy and pandas are among them, so pip could take those if the installer let it.
+echo "$REQUIREMENTS" > "$1/requirements.txt"
 # For another Python, pip takes only wheels, and this one is published without.
 "$PYTHON" -m pip wheel --quiet --no-deps --wheel-dir "$1/built" adafruit-extended-bus
 "$PYTHON" -m pip download --quiet --only-binary :all: --python-version "$python_version" --find-links "$1/built" \
