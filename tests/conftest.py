@@ -36,18 +36,20 @@ def pytest_runtest_makereport():
     return refuse_skip((yield))
 
 
-def pytest_collection_modifyitems(config, items):
-    """PONDPOWER_TEST_DATA=none leaves out the tests that need that folder, on purpose and so with no skip."""
-    if TEST_DATA == "none":
-        config.hook.pytest_deselected(items=[item for item in items if "shared" in item.fixturenames])
+def pytest_collection_modifyitems(items):
+    if not TEST_DATA:
         items[:] = [item for item in items if "shared" not in item.fixturenames]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not TEST_DATA:
+        terminalreporter.line("The tests on captures and recordings were left out, as PONDPOWER_TEST_DATA is not set.")
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder with `captures/`, `exports/` and `recordings/`, which are not part of the project."""
-    if not TEST_DATA or not Path(TEST_DATA).is_dir():
-        pytest.skip("PONDPOWER_TEST_DATA does not name a folder of captures and recordings")
+    assert Path(TEST_DATA).is_dir(), f"PONDPOWER_TEST_DATA names {TEST_DATA}, which is not a folder"
     return Path(TEST_DATA)
 
 

@@ -15,6 +15,7 @@ SKIPS = {
     "module": "pytest.skip('needs a pump', allow_module_level=True)",
     "import": "pytest.importorskip('no_such_pump', reason='needs a pump')",
 }
+NEEDS_DATA = {"data": "def test_it(shared): pass"}
 
 
 @pytest.fixture
@@ -34,8 +35,8 @@ def run(tmp_path):
 
 
 def test_a_user_may_skip(run):
-    status, said = run(SKIPS | {"data": "def test_it(shared): pass"})
-    assert status == 0 and "1 passed, 6 skipped" in said, said
+    status, said = run(SKIPS)
+    assert status == 0 and "1 passed, 5 skipped" in said, said
 
 
 @pytest.mark.parametrize("words", [["--continue-on-collection-errors"], ["-n", "1"]], ids=["alone", "xdist"])
@@ -46,7 +47,17 @@ def test_in_ci_every_kind_of_skip_fails_and_gives_its_reason(run, words):
         assert f"needs a pump, and PONDPOWER_NO_SKIPS=1 makes that a failure (test_{name}.py:" in said
 
 
-@pytest.mark.parametrize(("folder", "summary"), [("missing", "1 passed, 1 error"), ("none", "1 passed, 1 deselected")])
-def test_in_ci_the_test_data_is_left_out_only_on_request(run, folder, summary):
-    status, said = run({"data": "def test_it(shared): pass"}, PONDPOWER_NO_SKIPS="1", PONDPOWER_TEST_DATA=folder)
-    assert (status == 0) == (folder == "none") and summary in said, said
+@pytest.mark.parametrize("words", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_with_no_test_data_its_tests_are_left_out_and_it_says_so(run, words):
+    status, said = run(NEEDS_DATA, *words, PONDPOWER_NO_SKIPS="1")
+    assert status == 0 and "1 passed in" in said and "were left out" in said, said
+
+
+def test_with_test_data_nothing_is_left_out(run, tmp_path):
+    status, said = run(NEEDS_DATA, PONDPOWER_TEST_DATA=str(tmp_path))
+    assert status == 0 and "2 passed in" in said and "left out" not in said, said
+
+
+def test_a_misspelt_folder_of_test_data_is_a_failure(run):
+    status, said = run(NEEDS_DATA, PONDPOWER_TEST_DATA="shraed")
+    assert status != 0 and "names shraed, which is not a folder" in said, said
