@@ -22,6 +22,7 @@ RELEASE = os.environ.get("PONDPOWER_DEBIAN", "bookworm")
 PASSWORD = "tench-and-rudd-42"
 INSTALL = "sudo /home/pi/pondpower/deploy/install.sh"
 DROP_IN = "/run/systemd/system/pondpower.service.d/test.conf"
+PYTHON = "/opt/pondpower/current/bin/python"
 SERVICES = ["pondpower", "pondpower-web"]
 SOURCES = "pyproject.toml README.md LICENSE __init__.py daemon drivers models deploy"
 # Stops the sampling thread, and no other, as a driver stuck in the kernel would.
@@ -35,6 +36,19 @@ def read_or_hang(sampler):
         time.sleep(3600)
     return read(sampler)
 Sampler.read = read_or_hang
+"""
+REPLAY = """
+[Service]
+Restart=no
+ExecStart=
+ExecStart=/opt/pondpower/current/bin/pondpower run --config /srv/replay/config.toml
+"""
+WRITE_LOGS = """
+import pandas
+times = pandas.date_range("2026-03-01 10:00", periods=60, freq="10s")
+log = pandas.DataFrame({"timestamp": times, "voltage": 26.1, "current": -7.1})
+log.to_csv("/srv/replay/log.csv", index=False)
+log.to_excel("/srv/replay/log.xlsx", index=False)
 """
 
 
@@ -109,6 +123,8 @@ def page(pi, path):
 
 
 def test_install(pi):
+    site = pi.run("python3 -c 'import site; print(site.getsitepackages()[0])'")
+    pi.run(f"python3 -m zipfile --extract /srv/wheels/numpy-*.whl {site}")  # as `sudo pip install -U numpy` leaves it
     fetch_source(pi)
     assert "sudo" in as_owner(pi, INSTALL.removeprefix("sudo "), ok=False)
     assert "Next: sudo pondpower setup" in as_owner(pi, INSTALL)
@@ -118,6 +134,13 @@ def test_install(pi):
     assert pi.run("find /home/pi ! -user pi") == ""
     assert pi.run("find /opt/pondpower/ -path '*/pondpower/daemon/__pycache__/config.*.pyc'")
     pi.wait("systemctl show -p StatusText pondpower | grep 'unknown; sensor: no reading yet.*YOUR-ADAPTER'")
+
+
+def test_numpy_and_pandas_are_debians_and_load_with_no_warning(pi):
+    script = "import numpy, openpyxl, pandas, xlrd; print(numpy.__file__); print(pandas.__file__)"
+    found = pi.run(f"{PYTHON} -c '{script}'").splitlines()
+    assert found == [f"/usr/lib/python3/dist-packages/{name}/__init__.py" for name in ("numpy", "pandas")]
+    assert {"python3-numpy", "python3-pandas"} <= set(pi.run("apt-mark showmanual").split())
 
 
 def test_setup_and_doctor_then_a_flip(pi):
@@ -133,6 +156,7 @@ def test_setup_and_doctor_then_a_flip(pi):
     (entry,) = pi.journal(f"PONDPOWER_ID={flip['id']}")
     assert (entry["PONDPOWER_STATE"], entry["PONDPOWER_CAUSE"], entry["PRIORITY"]) == ("battery", "switch", "6")
     assert str(flip["id"]) in page(pi, "/api/flips.csv")
+    assert "voltage" in page(pi, "/api/samples.csv")
     assert json.loads(page(pi, "/api/status"))["running"]
     pi.run("grep homeassistant/device/pondpower_pond/config /run/heard")
 
@@ -150,6 +174,21 @@ def test_the_i2c_libraries_load_in_the_sandbox(pi):
     as_owner(pi, f"sudo pondpower setup {chip}; sudo systemctl restart pondpower")
     pi.wait("systemctl show -p StatusText pondpower | grep '/dev/i2c-1: no such bus'")
     pi.run("cp /run/config.toml /etc/pondpower/config.toml; systemctl restart pondpower")
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_a_file_replays_in_the_sandbox(pi, form):
+    sensor = f'[sensor]\nkind = "replay"\nmeasures = "net"\nfile = "log.{form}"\n'
+    pi.write("/srv/replay/config.toml", f'data_dir = "/var/lib/pondpower/replay"\n{sensor}')
+    pi.run(f"{PYTHON} -; chmod 644 /srv/replay/*", stdin=WRITE_LOGS)
+    pi.write(DROP_IN, REPLAY)
+    try:
+        pi.run("systemctl daemon-reload; systemctl restart pondpower")
+        pi.wait("systemctl is-active pondpower | grep -xE 'inactive|failed'")  # not `deactivating`: it is still saving
+        assert pi.show("pondpower", "Result") == "success"
+        assert len(rows(pi, "samples --config /srv/replay/config.toml")) == 60
+    finally:
+        pi.run(f"rm -rf {DROP_IN} /var/lib/pondpower/replay; systemctl daemon-reload; systemctl restart pondpower")
 
 
 def test_commands_under_sudo_leave_nothing_that_the_service_cannot_write(pi):
@@ -222,9 +261,10 @@ def test_it_gives_up_only_on_a_bad_config(pi):
     ("fault", "undisturbed"),
     [
         ("echo [ >> pyproject.toml", True),
+        ("""sed -i 's/"numpy>=[^"]*"/"numpy>=2.3"/' pyproject.toml""", True),
         (r"sed -i 's/^\( *\)loop.run()/\1raise SystemExit(1)/' daemon/loop/service.py", False),
     ],
-    ids=["cannot be built", "crashes once ready"],
+    ids=["cannot be built", "wants a newer numpy than Debian's", "crashes once ready"],
 )
 def test_a_failed_upgrade_leaves_the_old_version_running(pi, fault, undisturbed):
     installed = "ls /opt/pondpower; readlink /opt/pondpower/current; cat /usr/local/lib/systemd/system/*"
