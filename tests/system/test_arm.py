@@ -21,6 +21,7 @@ pytestmark = pytest.mark.skipif(
 
 # Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
 SUITES = {
+    "files": ("drivers/files/test_*.py", "not memory"),
     "store": ("daemon/store/test_*.py", ""),
     "labels": ("daemon/labelling/test_answers.py", ""),
     "model file": ("models/test_model_file.py", ""),
@@ -37,7 +38,7 @@ def on_arm():
     def run(program, *words):
         command = [programs / program, *map(str, words)]
         environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
-        done = subprocess.run(command, cwd=PROJECT / "tests", env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=PROJECT, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -60,6 +61,11 @@ def states(text):
 
 def test_integers_there_do_overflow(on_arm):
     assert int(on_arm("python", "-c", "import numpy; print(numpy.full(86400, 50000).sum())")) == 86400 * 50000 % 2**32
+
+
+def test_pandas_there_is_the_oldest_that_is_supported(on_arm):
+    version = on_arm("python", "-c", "import pandas; print(pandas.__version__)").strip()
+    assert f"pandas>={version}" in DEPENDENCIES
 
 
 @pytest.mark.parametrize("suite", SUITES)
