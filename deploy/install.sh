@@ -4,7 +4,7 @@ set -Eeuo pipefail
 umask 022
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
-PACKAGES=(python3-venv python3-systemd python3-numpy python3-pandas libopenblas0-serial)
+PACKAGES=(passwd python3-venv python3-systemd python3-numpy python3-pandas libopenblas0-serial)
 # On 32-bit systems msgspec and one of Adafruit's dependencies may come only as source.
 COMPILER=(gcc libc6-dev python3-dev)
 
