@@ -19,6 +19,8 @@ pytestmark = pytest.mark.skipif(
     reason="needs mmdebstrap, qemu-user-static and gcc-arm-linux-gnueabihf",
 )
 
+# Debian's hypothesis is too old for the tests. From 6.131 it first parses every module in the rig, which takes minutes.
+TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
 # Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
 SUITES = {
     "files": ("drivers/files/test_*.py", "not memory"),
@@ -33,7 +35,7 @@ SUITES = {
 
 @pytest.fixture(scope="module")
 def on_arm():
-    programs = rig("arm", requirements=[*DEPENDENCIES, "pytest", "pytest-timeout"]) / "bin"
+    programs = rig("arm", requirements=[*DEPENDENCIES, *TOOLS]) / "bin"
 
     def run(program, *words):
         command = [programs / program, *map(str, words)]

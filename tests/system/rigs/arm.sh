@@ -9,7 +9,7 @@ source "$(dirname "$0")/mirror.sh"
 
 mkdir -p "$1"
 mmdebstrap --quiet --variant=extract --arch=armhf --skip=check/qemu \
-  --include=python3,python3-numpy,python3-pandas,libblas3,liblapack3,libpython3-dev,python3-hypothesis,python3-sklearn \
+  --include=python3,python3-numpy,python3-pandas,libblas3,liblapack3,libpython3-dev,python3-sklearn \
   bookworm "$root" "deb $(debian_mirror) bookworm main"
 
 site=$rig/site
