@@ -19,11 +19,11 @@ pytestmark = pytest.mark.skipif(
     reason="needs mmdebstrap, qemu-user-static and gcc-arm-linux-gnueabihf",
 )
 
-# Debian's hypothesis is too old for the tests. From 6.131 it first parses every module in the rig, which takes minutes.
+# Debian's hypothesis is too old for the tests, and the newest has a compiled part.
 TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
-# Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
+# Emulated arithmetic is some fifty times slower, so fuzzing files, long simulations and long training are left out.
 SUITES = {
-    "files": ("drivers/files/test_*.py", "not memory"),
+    "files": ("drivers/files/test_*.py", "not memory and not hypothesis"),
     "store": ("daemon/store/test_*.py", ""),
     "labels": ("daemon/labelling/test_answers.py", ""),
     "model file": ("models/test_model_file.py", ""),
@@ -75,7 +75,8 @@ def test_suite(on_arm, suite, tmp_path):
     pattern, chosen = SUITES[suite]
     files = sorted((PROJECT / "tests").glob(pattern))
     assert files
-    on_arm("python", "-m", "pytest", "-q", "-pno:cacheprovider", "--basetemp", tmp_path, "-k", chosen, *files)
+    options = ["-q", "--tb=short", "--durations=5", "-pno:cacheprovider", "--basetemp", tmp_path]
+    print(on_arm("python", "-m", "pytest", *options, "-k", chosen, *files))
 
 
 def test_the_shipped_model_decides_as_it_does_here(on_arm, pondpower, days):
