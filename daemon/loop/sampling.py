@@ -9,13 +9,14 @@ from msgspec.structs import asdict
 
 from ...drivers.reading import Reading, State
 from ...drivers.sampler import Sampler
+from ...drivers.wiring_check import WiringCheck
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import DaemonStatus, LatestReading
 from ..labelling.truth import TruthCollector, read_truth
 from ..learning.registry import mismatch
 from ..store import flips
-from ..store.blocks import Samples
+from ..store.blocks import FAULTY, Samples
 from ..store.checkpoint import Checkpoint, SampleBatch
 from ..store.corrections import ClockStep
 from ..store.flips import Flip
@@ -40,7 +41,7 @@ class Loop:
     """`run` is the sampling thread. Other threads may call the public methods, which never wait for I/O."""
 
     def __init__(self, config: Config, model: Model, writer: Writer, publisher: Publisher) -> None:
-        checkpoint, highest_id = writer.start()
+        checkpoint, highest_id, last_s = writer.start()
         self.stopping = False
         self.model_problem: str | None = None
         self.samples = 0
@@ -48,10 +49,13 @@ class Loop:
         if not config.sensor.silent_after_s:  # a slow sensor is not taken for a silent one at each start
             self.sampler.silence_s = max(self.sampler.silence_s, checkpoint.silence_s)
         self.clock = WallClock(self.sampler.now, config.sensor.own_clock)
-        self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id))
+        self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id), last_s)
         self.alerts = Alerts(config.alerts, checkpoint)
         self._config, self._writer, self._publisher = config, writer, publisher
         self._truth = TruthCollector(config.truth.fresh_s) if config.truth else None
+        self._wiring = WiringCheck(config.sensor.measures, checkpoint.wiring, config.sensor.invert_current)
+        self._fault: str | None = None  # of the wiring, while it lasts
+        self._latest: Reading | None = None
         self._lock = threading.RLock()
         self._rows: list[tuple[float, ...]] = []
         self._serial = checkpoint.serial
@@ -67,8 +71,7 @@ class Loop:
                 for reading in readings:
                     self._take(reading)
                 if not readings and self._nothing_comes():
-                    self.tracker.state = State.UNKNOWN
-                    self._publisher.source(State.UNKNOWN)
+                    self._say_unknown()
                 now_s = self.sampler.now()
                 if self._rows and (now_s >= self._save_s or len(self._rows) >= MAX_ROWS):
                     self._save(now_s)
@@ -106,11 +109,14 @@ class Loop:
                 now_s,
                 findings.battery_low_v,
                 sensor_silent=self._sensor_trouble(),
+                sensor_wiring=self._fault,
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,
             )
-            self._publisher.problems_changed(changes)
+            if changes:
+                self._publisher.problems_changed(changes)
+                self._hand_over(problems=changes)
             self._publisher.status(self.status(), self._reading(), findings.awaiting_review)
 
     def status(self) -> DaemonStatus:
@@ -119,7 +125,6 @@ class Loop:
             return DaemonStatus(
                 **asdict(self._reading()),
                 now=self.clock.now(),
-                source=self.tracker.state.word,
                 since=iso(since_s) if since_s else None,
                 model=self.tracker.model.id,
                 sensor=self._sensor_trouble() or ("ok" if self.samples else "waiting for the first reading"),
@@ -134,26 +139,41 @@ class Loop:
     def _take(self, reading: Reading) -> None:
         interval_s, self._last_s = reading.time_s - self._last_s, reading.time_s
         after_gap = interval_s > self.sampler.silence_s
-        stamped = reading
-        if offset_s := self.clock.offset_s:
-            stamped = reading._replace(time_s=round(reading.time_s + offset_s, 3))
+        self._latest = stamped = reading._replace(time_s=round(reading.time_s + self.clock.offset_s, 3))
+        self.samples += 1
+        earlier_fault, self._fault = self._fault, self._wiring.see(reading, after_gap)
+        if self._fault:
+            if self._wiring.reversed and self._fault != earlier_fault:
+                self.tracker.start_afresh()
+            self._rows.append((*stamped, State.UNKNOWN, FAULTY))
+            self._say_unknown()
+            return
         tracker = self.tracker
-        flip = tracker.step(stamped, after_gap)
+        flip = tracker.step(stamped, after_gap or earlier_fault is not None)
         self._publisher.source(tracker.state)
         self._rows.append((*stamped, tracker.state, tracker.probability))
-        self.samples += 1
         self.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, flip is not None)
         if flip:
             self._hand_over(flip._replace(run=self.clock.run, clock_set=self.clock.is_set))
             self._publisher.flipped(flip, self._reading())
 
+    def _say_unknown(self) -> None:
+        self.tracker.state = State.UNKNOWN
+        self._publisher.source(State.UNKNOWN)
+
     def _hand_over(
-        self, flip: Flip | None = None, clock_step: ClockStep | None = None, everything: bool = False
+        self,
+        flip: Flip | None = None,
+        clock_step: ClockStep | None = None,
+        problems: dict[str, str | None] | None = None,
+        everything: bool = False,
     ) -> None:
         truth = self._truth.take(self.clock.now(), everything) if self._truth else []
-        if self._rows or truth or clock_step:
+        if self._rows or truth or clock_step or problems:
             batch = self._batch()
-            self._writer.submit(Entry(batch, flip, truth, clock_step))
+            self._writer.submit(
+                Entry(batch, flip, truth, clock_step, (self.clock.now(), problems) if problems else None)
+            )
             self._rows, self._serial = [], batch.checkpoint.serial
             now_s = self.sampler.now()
             # Just before each hour and half hour, so that Home Assistant books the energy in the right hour.
@@ -177,6 +197,7 @@ class Loop:
             since_s=self.tracker.since_s,
             model=self.tracker.model.id,
             memory=self.tracker.memory(),
+            wiring=self._wiring.memory(),
             silence_s=round(self.sampler.silence_s),
             problems=self.alerts.problems,
             grid_s=round(self.alerts.grid_s),
@@ -188,16 +209,17 @@ class Loop:
         self._hand_over(everything=True)
         if self._truth:
             self._truth.forget()
-        if clock_step := self.clock.follow():
-            if self.tracker.since_s and self.tracker.since_s >= self._last_s - (time.monotonic() - self._started_s):
-                self.tracker.since_s += clock_step.by_s
+        offset_s, clock_step = self.clock.offset_s, self.clock.follow()
+        self.tracker.move_clock(self.clock.offset_s - offset_s, was_wrong=clock_step is not None)
+        if clock_step:
             self._hand_over(clock_step=clock_step)
 
     def _reading(self) -> LatestReading:
         latest = LatestReading()
-        if self.tracker.recent and not self._nothing_comes():
-            time_s, volts, amps = self.tracker.recent[-1]
+        if self._latest and not self._nothing_comes():
+            time_s, volts, amps = self._latest
             latest = LatestReading(timestamp=iso(time_s), voltage=volts, current=amps, power=round(volts * amps, 1))
+        latest.source = self.tracker.state.word
         if self.tracker.state != State.UNKNOWN:
             probability = self.tracker.probability
             latest.probability = round(probability, 3)
@@ -210,7 +232,7 @@ class Loop:
     def _sensor_trouble(self) -> str | None:
         if not (self.sampler.silent or self.sampler.failures):
             return None
-        since = f"since {iso(self.tracker.recent[-1].time_s, 'seconds')}" if self.tracker.recent else "yet"
+        since = f"since {iso(self._latest.time_s, 'seconds')}" if self._latest else "yet"
         return f"no reading {since}: {self.sampler.problem or 'the device sends nothing'}"
 
     def _can_wait(self) -> bool:

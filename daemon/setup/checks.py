@@ -7,26 +7,34 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from threading import Event
 from typing import Literal, NamedTuple
 
 import click
 
 from ...drivers.broker import CREDENTIAL, BrokerSettings
+from ...drivers.devices.finding import debug_header, login_console
 from ...drivers.devices.i2c import ChipSettings
+from ...drivers.devices.port import SerialSettings
 from ...drivers.errors import PondpowerError
 from ...drivers.reading import Reading
 from ...drivers.sampler import Sampler
 from ...drivers.sensor import SensorSettings
 from ..clock import clock_is_set
 from ..config import Config
-from ..control import DaemonStatus, ask_daemon
-from ..mqtt.probe import logged_in
+from ..control import DaemonStatus, Request, ask_daemon
+from ..mqtt.discovery import discovery
+from ..mqtt.link import too_large
+from ..mqtt.probe import echoes, logged_in
+from ..mqtt.topics import Topics
+from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
+from ..store.integrity import is_sound
+from ..version import VERSION
 from .readings import daemon_readings, readings
 
 READINGS, ENOUGH_S = 3, 5.0  # of a slow sensor, fewer readings will do
-MIN_BATTERY_V = 5.0
+LOWEST_V = 5.0  # of a battery that can run a pump
 ECHO_WAIT_S = 5.0
+MIN_PACKET_BYTES = 1000  # for the status with a few problems
 FULL_MB, LOW_MB = 20, 200
 COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -56,15 +64,17 @@ def describe(settings: SensorSettings, voltage: float, current: float) -> str:
 
 def check_all(config: Config, path: Path) -> Iterator[Finding]:
     yield check_config_file(path)
+    yield from check_port(config.sensor)
     yield from check_sensor(config)
     for broker in config.brokers:
         yield from check_password_file(broker)
     if config.mqtt:
-        yield check_broker(config.mqtt, config.name)
+        yield check_broker(config.mqtt, config)
     else:
         yield Finding("warn", "broker", "none, so flips are only logged. `pondpower setup --broker HOST` adds one")
     yield check_clock()
     yield check_disk(config)
+    yield from check_database(config.data_dir)
 
 
 def check_config_file(path: Path) -> Finding:
@@ -72,6 +82,14 @@ def check_config_file(path: Path) -> Finding:
     if os.access(path, os.R_OK):
         return Finding("ok", "config", str(path))
     return Finding("FAIL", "config", f"the service cannot read it. Run: sudo chmod 644 {path}")
+
+
+def check_port(settings: SensorSettings) -> Iterator[Finding]:
+    if isinstance(settings, SerialSettings):
+        if fault := login_console(settings.port):
+            yield Finding("FAIL", "port", fault)
+        if warning := debug_header(settings.port):
+            yield Finding("warn", "port", warning)
 
 
 def check_sensor(config: Config) -> Iterator[Finding]:
@@ -101,7 +119,7 @@ def try_sensor(settings: SensorSettings) -> Iterator[Finding]:
 
 def judge_reading(settings: SensorSettings, voltage: float, current: float) -> Finding:
     text = f"{settings.kind} reads {describe(settings, voltage, current)}"
-    if voltage < MIN_BATTERY_V:
+    if voltage < LOWEST_V:
         fix = "Check the voltage lead and its fuse. On a low-side shunt, VBUS or a second INA219 must go to battery +"
         return Finding("FAIL", "sensor", f"{text}, which is no battery. {fix}")
     if isinstance(settings, ChipSettings) and voltage > settings.battery_max_v:
@@ -112,7 +130,7 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
 def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
     for name, evidence in status.problems.items():
-        yield Finding("warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
+        yield Finding("FAIL" if name == "sensor_wiring" else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
         reading = next(daemon_readings(config.data_dir))
         yield judge_reading(config.sensor, reading.voltage, reading.current)
@@ -120,20 +138,20 @@ def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Find
         yield Finding("FAIL", "sensor", str(error))
 
 
-def check_broker(broker: BrokerSettings, name: str) -> Finding:
-    """Log in and hear a message back, since a broker drops what its ACL forbids without a word."""
-    topic, echoed = f"pondpower/{name}/check", Event()
+def check_broker(broker: BrokerSettings, config: Config) -> Finding:
+    """Log in and hear messages back, since a broker drops what it does not allow without a word."""
+    topic = f"pondpower/{config.name}/check"
+    announces = config.mqtt and config.mqtt.discovery
+    largest = len(discovery(config, VERSION)) + len(Topics.of(config).discovery) if announces else MIN_PACKET_BYTES
     try:
         with logged_in(broker) as client:
-            client.on_message = lambda *_: echoed.set()
-            client.subscribe(topic)
-            client.publish(topic, "hello")
-            echoed.wait(ECHO_WAIT_S)
+            if not echoes(client, topic, "hello", ECHO_WAIT_S):
+                fix = f"Its ACL must let this user read and write pondpower/{config.name}/#"
+                return Finding("FAIL", "broker", f"{broker.place} took the login but not a message. {fix}")
+            if not echoes(client, topic, "." * largest, ECHO_WAIT_S):
+                return Finding("FAIL", "broker", f"{broker.place} {too_large(largest)}")
     except PondpowerError as error:
         return Finding("FAIL", "broker", str(error))
-    if not echoed.is_set():
-        fix = f"Its ACL must let this user read and write pondpower/{name}/#"
-        return Finding("FAIL", "broker", f"{broker.place} took the login but not a message. {fix}")
     return Finding("ok", "broker", f"{broker.place} took the login and a message")
 
 
@@ -169,3 +187,19 @@ def check_disk(config: Config) -> Finding:
     if free_mb < LOW_MB:
         return Finding("warn", "disk", f"{folder} has {free_mb} MB free, under a year of samples. Make room")
     return Finding("ok", "disk", f"{folder} has {free_mb:,} MB free")
+
+
+def check_database(data_dir: Path) -> Iterator[Finding]:
+    if not os.path.exists(data_dir / FILE_NAME):  # noqa: PTH110
+        return
+    try:
+        with open_database(data_dir) as db:
+            if is_sound(db):
+                yield Finding("ok", "data", "the database has no damage")
+                return
+    except PondpowerError as error:
+        if not is_damage(error):
+            yield Finding("FAIL", "data", str(error))
+            return
+    ask_daemon(data_dir, Request.CHECK)
+    yield Finding("FAIL", "data", f"the database is damaged, so the card may be failing. {IF_DAMAGED}")
