@@ -21,10 +21,10 @@ pytestmark = pytest.mark.skipif(
 
 # Debian's hypothesis is too old for the tests, and the newest has a compiled part.
 TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
-# Emulated arithmetic is some fifty times slower, so fuzzing files, long simulations and long training are left out.
+# Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and long training are left out.
 SUITES = {
     "files": ("drivers/files/test_*.py", "not memory and not hypothesis"),
-    "store": ("daemon/store/test_*.py", ""),
+    "store": ("daemon/store/test_*.py", "not any_damage"),
     "labels": ("daemon/labelling/test_answers.py", ""),
     "model file": ("models/test_model_file.py", ""),
     "network": ("models/test_network.py", ""),
