@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from rig_cache import PROJECT, rig
+from rig_cache import DEPENDENCIES, PROJECT, rig
 
 from pondpower.drivers.reading import State
 from pondpower.drivers.simulator.plant import POND
@@ -19,9 +19,12 @@ pytestmark = pytest.mark.skipif(
     reason="needs mmdebstrap, qemu-user-static and gcc-arm-linux-gnueabihf",
 )
 
-# Emulated arithmetic is some fifty times slower, so weeks of simulation and long training are left to other machines.
+# Debian's hypothesis is too old for the tests, and the newest has a compiled part.
+TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
+# Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and long training are left out.
 SUITES = {
-    "store": ("daemon/store/test_*.py", ""),
+    "files": ("drivers/files/test_*.py", "not memory and not hypothesis"),
+    "store": ("daemon/store/test_*.py", "not any_damage"),
     "labels": ("daemon/labelling/test_answers.py", ""),
     "model file": ("models/test_model_file.py", ""),
     "network": ("models/test_network.py", ""),
@@ -32,12 +35,12 @@ SUITES = {
 
 @pytest.fixture(scope="module")
 def on_arm():
-    programs = rig("arm") / "bin"
+    programs = rig("arm", requirements=[*DEPENDENCIES, *TOOLS]) / "bin"
 
     def run(program, *words):
         command = [programs / program, *map(str, words)]
         environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
-        done = subprocess.run(command, cwd=PROJECT / "tests", env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=PROJECT, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -62,12 +65,18 @@ def test_integers_there_do_overflow(on_arm):
     assert int(on_arm("python", "-c", "import numpy; print(numpy.full(86400, 50000).sum())")) == 86400 * 50000 % 2**32
 
 
+def test_pandas_there_is_the_oldest_that_is_supported(on_arm):
+    version = on_arm("python", "-c", "import pandas; print(pandas.__version__)").strip()
+    assert f"pandas>={version}" in DEPENDENCIES
+
+
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(on_arm, suite, tmp_path):
     pattern, chosen = SUITES[suite]
     files = sorted((PROJECT / "tests").glob(pattern))
     assert files
-    on_arm("python", "-m", "pytest", "-q", "-pno:cacheprovider", "--basetemp", tmp_path, "-k", chosen, *files)
+    options = ["-q", "--tb=short", "--durations=5", "-pno:cacheprovider", "--basetemp", tmp_path]
+    print(on_arm("python", "-m", "pytest", *options, "-k", chosen, *files))
 
 
 def test_the_shipped_model_decides_as_it_does_here(on_arm, pondpower, days):
