@@ -85,7 +85,7 @@ class _Jitter(msgspec.Struct):
 
 
 class _FreezeCheck:
-    """A healthy coarse or smoothed sensor repeats itself, so only one that jitters at this current can be called frozen."""
+    """A healthy coarse or smoothed sensor repeats itself, so it must have jittered at this current to be frozen."""
 
     def __init__(self, frozen_at: tuple[float, float] | None) -> None:
         self.frozen_at = frozen_at

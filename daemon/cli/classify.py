@@ -1,7 +1,6 @@
 """`pondpower classify`: the detector over a file."""
 
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import click
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from ...drivers.files.current import open_checked
 from ...drivers.files.options import NO_COLUMN, ReadOptions
