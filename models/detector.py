@@ -18,6 +18,7 @@ UNDECIDED = 0.5
 # The state changes at once when the other one reaches the model's threshold. While the other stays merely the likelier,
 # the threshold sinks, so that doubt neither chatters nor holds a poor guess for hours.
 LEAST_THRESHOLD, PATIENCE_S = 0.6, 1800.0
+TILE_ROWS = 1024  # at a time through the network, so that each layer's values stay in the cache
 
 
 def input_stream(model: Model, measures: Measures) -> InputStream:
@@ -59,7 +60,8 @@ class Detector:
 
     def decide(self, times: Floats, inputs: Value) -> tuple[States, Floats]:
         """The rest of `run`, for a block of inputs that are already worked out."""
-        outputs = self.model.network(inputs).T.astype(np.float64, order="C")
+        tiles = (inputs[start : start + TILE_ROWS] for start in range(0, len(inputs), TILE_ROWS))
+        outputs = np.concatenate([*map(self.model.network, tiles)]).T.astype(np.float64, order="C")
         beliefs, sure = self._belief(BlockPast(self._kept), times, outputs)
         sure[0] |= self._state is State.UNKNOWN
         states = latch(beliefs > UNDECIDED, sure, self._state).astype(np.int8)

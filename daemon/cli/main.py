@@ -1,5 +1,6 @@
 """The `pondpower` command."""
 
+import gc
 import logging
 import os
 import sys
@@ -54,6 +55,7 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         members = vars(import_module(f".{COMMANDS[cmd_name].module}", __package__)).values()
+        gc.freeze()  # what is imported stays, so the collector need not go through it again, or at the exit
         return next(item for item in members if isinstance(item, click.Command) and item.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

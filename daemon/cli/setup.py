@@ -74,7 +74,7 @@ def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> Keys:
             (value,) = tomllib.loads(f"value = {text}").values()
         except ValueError:
             value = text  # a string needs no quotes
-        keys |= flatten({key.strip(): text if isinstance(value, int | float) and "#" in text else value})
+        keys |= flatten({key.strip().lower(): text if isinstance(value, int | float) and "#" in text else value})
     return {key: value for key, value in keys.items() if value is not None}
 
 

@@ -1,5 +1,6 @@
 """Writing and rewriting the config file. Settings are held flat, under dotted keys such as `sensor.port`."""
 
+import logging
 import os
 import shutil
 import time
@@ -18,6 +19,8 @@ from ...drivers.durable import replacing
 from ...drivers.errors import ConfigError
 from ...drivers.registry import KINDS, settings_class
 from ..config import Config, in_lower_case, parse_config
+
+log = logging.getLogger(__name__)
 
 Keys = dict[str, Any]
 
@@ -110,6 +113,7 @@ def render(keys: Keys) -> str:
 def rewritten(path: Path, keys: Keys) -> str:
     """A valid config file, changed to hold these keys. What its owner has written in it stays as it is."""
     text, earlier = path.read_text(encoding="utf-8-sig"), read_keys(path)
+    keys = {key: value for key, value in keys.items() if value != {} or not _has_keys_under(key, keys)}
     if text == render(earlier):
         return render(keys)
     document = tomlkit.parse(text)
@@ -122,8 +126,10 @@ def rewritten(path: Path, keys: Keys) -> str:
             _set(*_place(document, key), value)
     with suppress(tomllib.TOMLDecodeError):
         if keys_in(text := document.as_string()) == keys:
-            return text
-    return render(keys)  # tomlkit can misplace a key in a file of dotted keys with no table headers
+            return text.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else text
+    # tomlkit can misplace a key in a file of dotted keys with no table headers.
+    log.warning("%s could not be changed in place, so it is written afresh. Your comments are in its copy", path)
+    return render(keys)
 
 
 def replace_keeping_copy(path: Path, text: str, mode: int = 0o644) -> Path | None:

@@ -2,9 +2,10 @@
 
 import hashlib
 import hmac
+import time
 from typing import Literal
 
-from itsdangerous import Signer, TimestampSigner
+from itsdangerous import BadSignature, Signer, TimestampSigner
 
 from ..config import Config
 from .token import read_token
@@ -23,7 +24,12 @@ def ticket(token: str, purpose: Purpose) -> str:
 
 
 def is_ticket(token: str, purpose: Purpose, given: str) -> bool:
-    return _signer(token, purpose).validate(given, max_age=LIFE_S[purpose])
+    """Not by `max_age`, which refuses a ticket from the future, and a Pi's clock can be behind after a boot."""
+    try:
+        _, made = _signer(token, purpose).unsign(given, return_timestamp=True)
+    except BadSignature:
+        return False
+    return time.time() < made.timestamp() + LIFE_S[purpose]
 
 
 def form_key(token: str, cookie: str) -> str:

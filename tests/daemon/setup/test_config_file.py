@@ -44,6 +44,12 @@ def test_comments_spelling_and_order_stay(tmp_path):
     )
 
 
+def test_a_key_goes_into_a_table_that_was_empty_and_line_ends_stay(tmp_path):
+    text = OWN.replace("# [pump]", "[pump]").replace("\n", "\r\n")
+    (path := tmp_path / "config.toml").write_bytes(text.encode())
+    assert rewritten(path, read_keys(path) | {"pump.watts": 90}) == text + "watts = 90\r\n"
+
+
 @pytest.mark.parametrize("layout", LAYOUTS, ids=range(len(LAYOUTS)))
 @given(st.dictionaries(st.sampled_from(KEYS), st.text() | st.integers(0, 9) | st.lists(st.integers(0, 9))), st.data())
 def test_any_layout_ends_with_the_keys_asked_for(tmp_path_factory, layout, changes, data):

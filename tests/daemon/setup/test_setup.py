@@ -138,7 +138,7 @@ def test_running_again_keeps_other_settings_and_every_earlier_file(pondpower, co
     first = '# mine\n[sensor]\nkind = "lines"\nmeasures = "net"\nport = "tty"\ncurrent_gain = 2.0\n[pump]\nwatts = 90\n'
     config.write_text(first)
     config.chmod(0o640)
-    pondpower("setup", "--config", config, "--no-input", "--set", "sensor.baud=57600")
+    pondpower("setup", "--config", config, "--no-input", "--set", "Sensor.Baud=57600")
     assert (load_config(config).sensor.current_gain, load_config(config).sensor.baud) == (2, 57600)
     second = config.read_text()
     pondpower("setup", "--config", config, "--no-input", *SIMULATED)

@@ -82,6 +82,12 @@ def test_a_link_logs_in_for_an_hour_and_is_good_for_nothing_else(owner, monkeypa
     assert 'id="live"' in owner.post("/login", token=ticket)  # it was logged in already
 
 
+def test_a_login_outlives_a_clock_that_goes_back(owner, monkeypatch):
+    earlier_s = time.time() - 3600
+    monkeypatch.setattr(time, "time", lambda: earlier_s)
+    assert owner.get("/")
+
+
 def test_a_new_token_logs_everybody_out_at_once(owner, tmp_path):
     replace_token(tmp_path)
     owner.get("/", 401)

@@ -1,0 +1,1 @@
+"""What `pondpower demo` runs."""
