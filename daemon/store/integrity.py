@@ -12,6 +12,12 @@ from .tables import tables
 DAMAGED_STATUS = 65  # EX_DATAERR
 
 
+def has_sound_header(path: Path) -> bool:
+    """SQLite takes a wrong version byte for an order not to write. Ask before this process opens the database."""
+    with path.open("rb") as file:
+        return max(file.read(20)[18:], default=0) <= 2
+
+
 def is_sound(db: Database) -> bool:
     try:
         if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
@@ -32,5 +38,7 @@ def is_sound(db: Database) -> bool:
 
 if __name__ == "__main__":
     os.nice(19)
+    if not has_sound_header(Path(sys.argv[1])):
+        sys.exit(DAMAGED_STATUS)
     with closing(connect_read_only(Path(sys.argv[1]))) as database:
         sys.exit(0 if is_sound(database) else DAMAGED_STATUS)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...drivers.durable import replacing, sync
 from .database import BUSY_S, FILE_NAME, PAGE_BYTES, connect_read_only, is_damage, log_path
+from .integrity import has_sound_header
 
 CHUNK_BYTES = 4096
 
@@ -49,7 +50,7 @@ def keep(folder: Path, data_dir: Path, why: str) -> Path:
 def replace_database(data_dir: Path, new: Path) -> None:
     """In one transaction, so a power cut leaves the old or the new. The caller holds the write lock."""
     live = data_dir / FILE_NAME
-    if not _overwrite(live, new):  # then nobody has it open
+    if (live.exists() and not has_sound_header(live)) or not _overwrite(live, new):  # then nobody can write to it
         for suffix in ("-wal", "-shm"):
             Path(f"{live}{suffix}").unlink(missing_ok=True)
         with replacing(live) as scratch:

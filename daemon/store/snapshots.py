@@ -8,7 +8,7 @@ from ...drivers.errors import ConfigError, StoreError
 from . import counters, drafts, flips
 from .checkpoint import commit
 from .database import VANISHED, Database, connect, is_damage, transaction, write_note
-from .integrity import is_sound
+from .integrity import has_sound_header, is_sound
 from .salvage import copy_readable
 
 
@@ -21,8 +21,9 @@ def take(db: Database, path: Path) -> None:
 def sound_version(path: Path) -> Path:
     """The copy itself or, if it is damaged, a new one beside it with all that can be read."""
     try:
+        sound_header = has_sound_header(path)
         with closing(connect(path)) as db:
-            if is_sound(db):
+            if sound_header and is_sound(db):
                 return path
     except sqlite3.Error as error:
         if not is_damage(error):

@@ -132,7 +132,13 @@ def test_a_restore_is_refused_beside_a_long_job(command, tmp_path, job):
 
 
 @pytest.mark.parametrize(
-    "spoil", [lambda data: data[: len(data) // 2], lambda data: bytes(1024) + data[1024:], lambda _: b""]
+    "spoil",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: bytes(1024) + data[1024:],
+        lambda data: data[:18] + b"\x06" + data[19:],
+        lambda _: b"",
+    ],
 )
 def test_a_restore_goes_over_any_damage(command, tmp_path, spoil):
     (tmp_path / FILE_NAME).write_bytes(spoil((tmp_path / FILE_NAME).read_bytes()))
@@ -182,3 +188,11 @@ def test_a_damaged_model_history_is_named_and_an_emptied_config_is_replaced(comm
     (tmp_path / "config.toml").write_bytes(bytes(100))
     assert "Wrote the backup's config" in command("restore", "second.zip")
     assert contents(tmp_path) == (4, None)
+
+
+def test_a_header_that_forbids_writing_does_not_get_into_a_backup(command, tmp_path):
+    data = (tmp_path / FILE_NAME).read_bytes()
+    (tmp_path / FILE_NAME).write_bytes(data[:18] + b"\x06" + data[19:])
+    assert "database is damaged" in command("backup", "second.zip")
+    command("restore", "second.zip")
+    assert contents(tmp_path) == (4, "later")
