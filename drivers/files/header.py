@@ -21,7 +21,7 @@ class Header(NamedTuple):
     separator: str
     names: list[str]  # a column with no name goes by its number
     first_row: int  # the number of the row below the names
-    example: list[str]  # a row of data
+    examples: list[list[str]]  # the first rows of data
 
 
 def find_header(text: str) -> Header:
@@ -48,7 +48,7 @@ def find_header(text: str) -> Header:
         names = [*names, ""]
     elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
         names = ["", *names]
-    return Header(separator, [name or str(k) for k, name in enumerate(names, 1)], first_row, example)
+    return Header(separator, [name or str(k) for k, name in enumerate(names, 1)], first_row, [rows[k] for k in data])
 
 
 def split_cells(line: str, separator: str) -> list[str]:

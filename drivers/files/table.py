@@ -26,7 +26,8 @@ class Table:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self.options = path, options
         _, top = next(pieces(path, options.encoding), (None, ""))
-        self.separator, self.names, self._first_row, self.example = find_header(top)
+        self.separator, self.names, self._first_row, self.examples = find_header(top)
+        self.example = self.examples[0]
 
     def blocks(self, text: Collection[Column], numeric: Collection[Column] = ()) -> Iterator[pd.DataFrame]:
         """Read from the start. Columns go by position, and a `numeric` one is text too unless all of it is numbers."""

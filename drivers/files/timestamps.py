@@ -1,6 +1,8 @@
 """The time column as Unix milliseconds: numbers of any scale, the order of day and month, and local times."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,7 +13,7 @@ from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .columns import Column, find_time
-from .dates import CLOCK, SHORT_FIRST, find_zone, is_moment, parse_moment, possible_orders
+from .dates import CLOCK, SHORT_FIRST, TIME_OF_DAY, WHOLE_DAY, find_zone, is_moment, parse_moment, possible_orders
 from .options import DateOrder
 from .table import MAX_CELL_CHARS, Cells, Table
 from .values import HUGE, parse_number
@@ -19,6 +21,7 @@ from .values import HUGE, parse_number
 EPOCH = datetime(1970, 1, 1)
 END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
+MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
 QUARTER_HOUR_MS = 900_000  # every zone changes its clocks on one
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
 ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
@@ -27,17 +30,56 @@ Times = tuple[Floats, NDArray[np.bool_]]  # milliseconds, and whether each is st
 
 def time_columns(table: Table) -> list[Column]:
     """By name or, failing that, by what the first row holds. Empty for a file with no times."""
-    columns = find_time(table.names, table.options.time_column)
-    if table.options.time_column:
+    given = table.options.time_column
+    columns = find_time(table.names, given) if given else _likely_columns(table)
+    if len(columns) != 1 or not (rows_a_day := _rows_a_day(table, columns[0])):
         return columns
-    whole = [k for k, cell in enumerate(table.example) if is_moment(cell)]
+    clocks = [] if given else _holding(table, TIME_OF_DAY.fullmatch)
+    if len(clocks) > 1:
+        choices = ", ".join(f"`{clock.name[:60]}`" for clock in clocks[:20])
+        raise InputError(f"{choices} could each be the time of day. Choose with --time-column DATE+TIME")
+    if not clocks and rows_a_day > MAX_ROWS_A_MIDNIGHT:
+        raise InputError(
+            f"`{columns[0].name}` holds dates with no time of day, and many rows share each. "
+            "If another column has the time, give both as --time-column DATE+TIME"
+        )
+    return columns + clocks
+
+
+def _likely_columns(table: Table) -> list[Column]:
+    columns, whole = find_time(table.names, None), _holding(table, is_moment)
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
         date, time = columns
-        # A spreadsheet can give a plain date as its midnight.
-        if date.position in whole and not re.search(r"[ T]0?0:00(:00)?$", table.example[date.position]):
-            return [time if time.position in whole else date]
-        return [time] if time.position in whole else columns
-    return columns or [Column(k, name) for k, name in enumerate(table.names) if k in whole][:1]
+        if date in whole and not WHOLE_DAY.fullmatch(table.example[date.position]):
+            return [time if time in whole else date]
+        return [time] if time in whole else columns
+    dates = _holding(table, WHOLE_DAY.fullmatch) if _holding(table, TIME_OF_DAY.fullmatch) else []
+    return columns or (whole or dates)[:1]
+
+
+def _holding(table: Table, fits: Callable[[str], object]) -> list[Column]:
+    return [
+        Column(k, name) for k, (name, cell) in enumerate(zip(table.names, table.example, strict=False)) if fits(cell)
+    ]
+
+
+def _rows_a_day(table: Table, column: Column) -> float:
+    """How many rows share each date, in a column of bare dates or midnights. 0 for any other column."""
+
+    def only_days(cells: Collection[str]) -> bool:
+        return any(map(WHOLE_DAY.fullmatch, cells)) and all(
+            WHOLE_DAY.fullmatch(cell) or not is_moment(cell) for cell in cells
+        )
+
+    if not only_days([row[column.position] for row in table.examples if column.position < len(row)]):
+        return 0
+    counts: Counter[str] = Counter()
+    for block in table.blocks([column]):
+        counts.update(block[column.position].dropna().str.strip())
+        if counts and not only_days(counts):
+            return 0
+    shared = [count for cell, count in counts.items() if WHOLE_DAY.fullmatch(cell)]
+    return sum(shared) / max(len(shared), 1)
 
 
 class Timestamps:

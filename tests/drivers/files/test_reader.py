@@ -400,3 +400,8 @@ def test_measured_recordings_read_as_numpy_reads_them(shared, name):
     found = read_recording(path)
     columns = np.column_stack([found.times, found.volts, found.amps, found.states])
     np.testing.assert_allclose(columns, np.loadtxt(path, delimiter=",", skiprows=1), rtol=0, atol=0.0011)
+
+
+def test_a_log_that_only_starts_at_midnight_keeps_its_own_times(read):
+    rows = "2026-06-21 00:00,5:00,26,1\n" * 300 + "2026-06-21 00:01,5:01,26,1\n"
+    assert read("Time,Uptime,V,A\n" + rows)[-1][0] == T - 52205 + 60

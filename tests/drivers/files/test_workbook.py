@@ -105,3 +105,18 @@ def test_limits(save, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_SHEETS", 1)
     with pytest.raises(InputError, match="limit of 1 sheets"):
         read(save(One=[NAMES], Two=[NAMES]))
+
+
+@pytest.mark.parametrize("names", [("Datum", "Uhrzeit"), ("Date", "Hour"), ("Timestamp", None), (None, None)])
+@pytest.mark.parametrize("spell", [datetime.date, lambda moment: f"{moment:%d/%m/%Y}"], ids=["date", "text"])
+def test_bare_dates_take_the_times_of_day_beside_them(save, names, spell):
+    assert read(save(Log=[[*names, *NAMES[1:]], *([spell(t), t.time(), *rest] for t, *rest in ROWS)])) == CLEAN
+
+
+def test_dates_with_no_clear_time_of_day(save):
+    with pytest.raises(InputError, match="`Time` holds dates with no time of day"):
+        read(save(Log=[NAMES, *([t.date(), *rest] for t, *rest in ROWS)]))
+    with pytest.raises(InputError, match="`On`, `Off` could each be the time of day"):
+        read(save(Log=[["Date", "On", "Off", "V", "A"], [START.date(), "10:00", "11:00", 26, 1]]))
+    daily = [[START.date() + timedelta(days=k), 26, 1] for k in range(3)]
+    assert [row[0] for row in read(save(Log=[NAMES, *daily]))] == [T - 52205 + 86400 * k for k in range(3)]
