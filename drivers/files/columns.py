@@ -24,11 +24,12 @@ CHARGE = _set("charge charging chg")
 DISCHARGE = _set("discharge discharging dischg dsg")
 # Some other voltage or current, or another quantity.
 FOREIGN = _set("pv solar panel grid mains ac input output cell starter mid min max limit w kw ah mah va")
+GROUPS = FOREIGN | CHARGE | DISCHARGE | {"load"}  # above a name, these change what it means
 TIME = _set("timestamp datetime time ts t epoch unix unixtime date when millis changed created zeit zeitstempel datum")
 DATE = _set("date day datum")
 STATE = _set("state status label source")
 STATE_EXTRAS = _set("circuit power pump true")
-UNITS = MILLIS | _set("s sec seconds v volts vdc a amps adc w kw utc")
+UNITS = MILLIS | _set("s sec seconds v volts vdc a amps adc w kw utc gmt")
 NEXT_ROW = " / "  # joins the parts of a name that takes several rows
 
 

@@ -8,7 +8,7 @@ from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from ..errors import InputError
-from .columns import NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
+from .columns import GROUPS, NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
 from .dates import is_moment
 from .text import MAX_COLUMNS
 
@@ -40,14 +40,23 @@ def find_header(text: str) -> Header:
     if not data:
         raise InputError("no row has a voltage and a current")
     names, first_row = (_with_rows_above(rows, head), head + 1) if head else ([""] * len(rows[data[0]]), data[0])
-    # A last row of names can hold numbers, such as a device's. It has nothing above the times.
+    for number in range(head + 1, data[0]) if head else ():  # a row of units may hold only one
+        if number in top and _count_units(cells := split_cells(top[number], separator)) == _width(cells):
+            names, first_row = _joined(names, cells), number + 1
+    # A row with nothing above the times is a reading that lost its time, or a last row of names, as `L1,L2,1,1`.
     if head and len(data) > 1 and not rows[data[0]][0] and is_moment(rows[data[1]][0]):
-        names, first_row = _joined(names, rows[data[0]]), data.pop(0) + 1
+        number = data.pop(0)
+        pairs = zip(rows[number], rows[data[0]], strict=False)
+        if any(re.match(r"[^\W\d]+\d", cell) and has_values([below]) for cell, below in pairs):
+            names, first_row = _joined(names, rows[number]), number + 1
     example = rows[data[0]]
     if len(example) > len(names) and is_moment(example[len(names)]):
         names = [*names, ""]
     elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
-        names = ["", *names]
+        if names[0]:
+            names = ["", *names]
+        elif separator != "," or "." in "".join(example[1:]):  # or else a decimal comma may have split a number
+            names = [*names, ""]
     return Header(separator, [name or str(k) for k, name in enumerate(names, 1)], first_row, [rows[k] for k in data])
 
 
@@ -69,19 +78,41 @@ def _separator(lines: Iterable[str]) -> str:
 
 
 def _with_rows_above(rows: Rows, head: int) -> list[str]:
-    """Units, codes and names that come twice mean little without the row above them."""
+    """Join the rows of names, and leave out a title."""
     names = rows[head]
     for above in [cells for number, cells in reversed(rows.items()) if number < head]:
-        words = [words_in(name) for name in names if name]
-        are_units = sum(bool(own) and own <= UNITS for own in words) >= 2
-        enough = not are_units and len(set(names) - {""}) == len(words) and any(own & VOLTAGE for own in words)
-        if enough or has_values(above) or len(above) < len(words) - 1:
+        if has_values(above):
+            break
+        # A sheet's row can end at its last filled cell, so one that names the time counts however short it is.
+        if len(above) < _width(names) - 1 and (names[0] or not find_time(above[:1], None)):
             break
         above = above + [""] * (len(names) - len(above))
+        if _stand_alone(names) and not _has_groups(above, names):
+            # A name in a cell that spans both rows stands in the upper one.
+            spanning = not above[0] or above[0] == names[0] or (not names[0] and find_time(above, None))
+            return [name or upper for upper, name in zip_longest(above, names, fillvalue="")] if spanning else names
         for k in range(1, len(names)):  # the name of a group stands only above its first column
             above[k] = above[k] or (above[k - 1] if names[k] else "")
         names = _joined(above, names)
     return names
+
+
+def _stand_alone(names: list[str]) -> bool:
+    """Units, codes and names that come twice mean little without the row above them."""
+    unique = len(set(names) - {""}) == _width(names)
+    return unique and _count_units(names) < 2 and any(words_in(name) & VOLTAGE for name in names)
+
+
+def _has_groups(above: list[str], names: list[str]) -> bool:
+    """Whether it changes what a name means, as `PV` does. `Solar log`, right above the first name, is a title."""
+    upper, lower = next(pair for pair in zip(above, names, strict=False) if any(pair))
+    like_title = upper and lower and upper != lower
+    groups = [words_in(cell) for cell, name in zip(above, names, strict=False) if name]
+    return any(words & GROUPS and (not like_title or words <= GROUPS) for words in groups)
+
+
+def _count_units(cells: list[str]) -> int:
+    return sum(bool(words) and words <= UNITS for words in map(words_in, cells))
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:

@@ -69,6 +69,12 @@ SAVED = {
     + "".join(line.replace(",", ",70,9,", 1) for line in LINES[1:]),
     "a title as wide as the table": "Site,Pond,,\n" + PLAIN,
     "no name above the first column": PLAIN.replace("timestamp", ""),
+    "no name above the first column or the last": PLAIN.replace("\n", ",21.5\n")
+    .replace("state,21.5", "state")
+    .replace("timestamp", ""),
+    "a first row with no time": LINES[0] + ",26.1,3.0,grid\n" + "".join(LINES[1:]),
+    "a first row with no time or voltage": LINES[0] + ",NaN,3,grid\n" + "".join(LINES[1:]),
+    "a title with a panel's word": "Solar log,Garden,,\n" + PLAIN,
     "no cell above the first column": PLAIN.replace("timestamp,", ""),
     "no cell above the last column": "voltage,current,state\n"
     + "".join(f"{line[11:-1]},2026/6/21  14:30:{5 + 10 * k}\n" for k, line in enumerate(LINES[1:])),
@@ -405,3 +411,12 @@ def test_measured_recordings_read_as_numpy_reads_them(shared, name):
 def test_a_log_that_only_starts_at_midnight_keeps_its_own_times(read):
     rows = "2026-06-21 00:00,5:00,26,1\n" * 300 + "2026-06-21 00:01,5:01,26,1\n"
     assert read("Time,Uptime,V,A\n" + rows)[-1][0] == T - 52205 + 60
+
+
+def test_a_decimal_comma_is_not_taken_for_a_column_with_no_name(read):
+    with pytest.raises(InputError, match="4 cells under 3 column names"):
+        read(f",voltage,current\n{T},26,5,3\n")
+
+
+def test_a_row_of_units_that_holds_only_one(read):
+    assert read(f"Time,Voltage,Power\n,,kW\n{T},25,-0.1\n", power_column="Power") == [(T, 25, -4, -1)]

@@ -120,3 +120,26 @@ def test_dates_with_no_clear_time_of_day(save):
         read(save(Log=[["Date", "On", "Off", "V", "A"], [START.date(), "10:00", "11:00", 26, 1]]))
     daily = [[START.date() + timedelta(days=k), 26, 1] for k in range(3)]
     assert [row[0] for row in read(save(Log=[NAMES, *daily]))] == [T - 52205 + 86400 * k for k in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "cells"),
+    [
+        (["Time", "Battery", None, "State"], [None, "Current", "Voltage"], lambda t, v, a, s: [t, a, v, s]),
+        (["Time", "State", "Battery"], [None, None, "Voltage", "Current"], lambda t, v, a, s: [t, s, v, a]),
+        (
+            ["Date", "Time", "Battery"],
+            [None, None, "Voltage", "Current", "State"],
+            lambda t, *rest: [f"{t:%d/%m/%Y}", t.time(), *rest],
+        ),
+    ],
+)
+def test_names_in_cells_that_span_two_rows(save, upper, lower, cells):
+    assert read(save(Log=[upper, lower, *(cells(*row) for row in ROWS)])) == CLEAN
+
+
+@pytest.mark.parametrize("time", [("Time", None), (None, "Time"), ("Time", "Time")])
+def test_a_group_above_unique_names_still_counts(save, time):
+    rows = [[time[0], "Battery", None, "PV"], [time[1], "Voltage", "Power", "Current"], [START, 25, -100, 9]]
+    with pytest.raises(InputError, match=r"no current column among .*`PV / Current`"):
+        read(save(Log=rows))
