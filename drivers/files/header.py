@@ -17,6 +17,10 @@ LOOK_AT_ROWS = 200
 Rows = dict[int, list[str]]  # cells, by the number of their row
 
 
+class NoReadingsError(InputError):
+    """It fails a file, but a workbook can do without such a sheet."""
+
+
 class Header(NamedTuple):
     separator: str
     names: list[str]  # a column with no name goes by its number
@@ -28,7 +32,7 @@ def find_header(text: str) -> Header:
     filled = ((number, line.strip("\n")) for number, line in enumerate(io.StringIO(text), 1) if re.search(r"\w", line))
     top = dict(islice(filled, LOOK_AT_ROWS))
     if not top:
-        raise InputError("the file is empty")
+        raise NoReadingsError("the file is empty")
     separator = _separator(top.values())
     rows = {number: cells for number, line in top.items() if _width(cells := split_cells(line, separator)) > 1}
     if max(map(len, rows.values()), default=0) > MAX_COLUMNS:
@@ -38,7 +42,7 @@ def find_header(text: str) -> Header:
     head = max(heads, key=lambda number: _width(rows[number]), default=0)
     data = [number for number, cells in rows.items() if number > head and has_values(cells)]
     if not data:
-        raise InputError("no row has a voltage and a current")
+        raise NoReadingsError("no row has a voltage and a current")
     names, first_row = (_with_rows_above(rows, head), head + 1) if head else ([""] * len(rows[data[0]]), data[0])
     for number in range(head + 1, data[0]) if head else ():  # a row of units may hold only one
         if number in top and _count_units(cells := split_cells(top[number], separator)) == _width(cells):

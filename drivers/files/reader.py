@@ -1,13 +1,13 @@
 """The one reader of users' files, for the commands and for the `replay` sensor."""
 
 import logging
+import math
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..errors import InputError
@@ -15,9 +15,11 @@ from ..reading import MAX_AMPS, MAX_VOLTS, MILLI, State
 from ..recording import Floats, Recording
 from ..sampler import MIN_VOLTS
 from .columns import Column, Layout, find_layout
+from .header import NoReadingsError
 from .home_assistant import CHANGE, History, held_values
 from .options import ReadOptions
 from .ordering import Rows, SortedDays
+from .sheets import choose_sheets
 from .table import Table
 from .text import copy_pipe
 from .timestamps import Timestamps, time_columns
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 
 READING = np.dtype([("time_ms", np.int64), ("millivolts", np.int32), ("milliamps", np.int32), ("state", np.int8)])
 DEFAULTS = ReadOptions()
+Span = tuple[float, float]  # the first and last times of some readings
 
 
 def read_recording(path: Path, options: ReadOptions = DEFAULTS) -> Recording:
@@ -86,32 +89,41 @@ class LogFile:
             yield times_ms, rows
 
     def _read_sheets(self, sheets: dict[str, Path]) -> None:
-        """Read the first sheet with readings and any with the same columns, as some portals save one for each day."""
-        tables, faults = {}, []
-        for name, path in sheets.items():
-            try:
-                with _named(f"sheet `{name}`"):
-                    table = Table(path, replace(self.options, encoding="utf-8"))
-                    History.of(table) or find_layout(table.names, table.options)
-                tables[name] = table
-            except InputError as error:
-                faults.append((path.stat().st_size, str(error)))
-        if not tables:
-            raise InputError(max(faults, default=(0, "the workbook has no sheets"))[1])
-        first = next(iter(tables.values()))
+        """Read the sheets of one log, as some portals save one for each day."""
+        tables, left_out = choose_sheets(sheets, self.options)
+        spans: dict[str, Span] = {}
         for name, table in tables.items():
-            if table is first or (self.timed and table.names == first.names):
-                with _named(f"sheet `{name}`"):
-                    self._read(table, f"{self.path}: sheet `{name}`")
-            else:
-                log.warning("%s: left out sheet `%s`, which does not carry on from the first", self.path, name)
+            with _named(f"sheet `{name}`"):
+                if spans and not self.timed:
+                    left_out[name] = "it has no times to place it by"
+                    continue
+                try:
+                    span = self._read(table, f"{self.path}: sheet `{name}`")
+                except NoReadingsError as error:
+                    if not spans and name == next(reversed(tables)):
+                        raise
+                    left_out[name] = str(error)
+                    continue
+                for other, (start, end) in spans.items():
+                    if (span[0] < end and start < span[1]) or (span == (start, end) and start <= end):
+                        raise InputError(
+                            f"its times overlap those of sheet `{other}`, so they are not one log. "
+                            "Save the battery's sheet as a file of its own"
+                        )
+                spans[name] = span
+        for name, reason in left_out.items():
+            log.warning("%s: left out sheet `%s`: %s", self.path, name, reason)
 
-    def _read(self, table: Table, where: str) -> None:
+    def _read(self, table: Table, where: str) -> Span:
         times, history = time_columns(table), History.of(table)
         layout = history.layout if history else find_layout(table.names, table.options)
         self.timed, self.current_name = bool(times), layout.current.name
+        start, end = math.inf, -math.inf
         for rows in self._from_history(history, times) if history else self._from_columns(table, layout, times, where):
             self._days.add(rows)
+            if len(rows):
+                start, end = min(start, int(rows["time_ms"].min())), max(end, int(rows["time_ms"].max()))
+        return start, end
 
     def _from_columns(self, table: Table, layout: Layout, times: list[Column], where: str) -> Iterator[Rows]:
         used = [column for column in (*layout, *times) if column]
@@ -143,7 +155,7 @@ class LogFile:
             count, kept = count + len(block), kept + len(rows)
             yield rows
         if first_dropped and not kept:
-            raise InputError(
+            raise NoReadingsError(
                 f"no valid reading from row {first_dropped} on: a value is missing, or over {MAX_VOLTS:g} V or "
                 f"{MAX_AMPS:g} A. If a column is in mV or mA, put that in its name"
             )

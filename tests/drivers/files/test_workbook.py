@@ -143,3 +143,24 @@ def test_a_group_above_unique_names_still_counts(save, time):
     rows = [[time[0], "Battery", None, "PV"], [time[1], "Voltage", "Power", "Current"], [START, 25, -100, 9]]
     with pytest.raises(InputError, match=r"no current column among .*`PV / Current`"):
         read(save(Log=rows))
+
+
+def test_sheets_whose_times_overlap_are_not_one_log(save):
+    with pytest.raises(InputError, match="sheet `Panel`: its times overlap those of sheet `Battery`"):
+        read(save(Battery=[NAMES, *ROWS], Panel=[NAMES, *([t, 38, 9] for t, *_ in ROWS)]))
+    assert len(read(save(Two=[NAMES, *ROWS[1:]], One=[NAMES, *ROWS[:2]]))) == 4  # these only meet
+
+
+def test_each_sheet_of_numbers_that_is_left_out_gets_a_warning(save, caplog):
+    sheets = {
+        "Cover": [["Site", 12]],
+        "Summary": [["Date", "Avg voltage", "Avg current"], [START.date(), 26, 1]],
+        "Off": [NAMES, [START - timedelta(days=1), "--", "--"]],
+        "Data": [NAMES, *ROWS],
+        "Nameless": ROWS,
+        "Blank": [],
+    }
+    assert read(save(**sheets)) == CLEAN
+    assert {name for name in sheets if f"left out sheet `{name}`" in caplog.text} == {"Summary", "Off", "Nameless"}
+    with pytest.raises(InputError, match="sheet `Off`: no valid reading"):
+        read(save(Off=sheets["Off"]))
