@@ -22,8 +22,11 @@ MILLIS = _set("mv millivolts ma milliamps mw ms millis milliseconds")
 BATTERY = _set("battery batt bat batterie vbat vbatt ubat ibat ibatt")
 CHARGE = _set("charge charging chg")
 DISCHARGE = _set("discharge discharging dischg dsg")
+# The same within a name whose words run together, as `pDisCharge`.
+CHARGE_PART, DISCHARGE_PART = re.compile("charge|charging|chg"), re.compile("dis(charge|charging|chg)|dsg")
+POWER = _set("power watts w kw")
 # Some other voltage or current, or another quantity.
-FOREIGN = _set("pv solar panel grid mains ac input output cell starter mid min max limit w kw ah mah va")
+FOREIGN = _set("pv solar panel array grid mains ac input output cell starter mid min max limit w kw ah mah va")
 GROUPS = FOREIGN | CHARGE | DISCHARGE | {"load"}  # above a name, these change what it means
 TIME = _set("timestamp datetime time ts t epoch unix unixtime date when millis changed created zeit zeitstempel datum")
 DATE = _set("date day datum")
@@ -71,10 +74,29 @@ def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
     discharge = _choose(names, "discharge", options.discharge_column, _discharge_rank) if split else None
     role = "power" if options.power_column else "current"
     current = _required(names, role, given, _charge_rank if discharge else _current_rank)
+    if given and not options.discharge_column:
+        discharge = _other_half(names, current, role)
     # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.
     guessed = find_exact(names, "probability") and not find_exact(names, "detected")
     state = _choose(names, "state", options.state_column or (NO_COLUMN if guessed else None), _state_rank)
     return Layout(voltage, current, discharge, state)
+
+
+def _other_half(names: Sequence[str], charge: Column, role: str) -> Column | None:
+    """The discharge column that goes with a charge column. Without it the battery would never seem to drain."""
+    if not CHARGE_PART.search(_plain(charge.name)) or DISCHARGE_PART.search(_plain(charge.name)):
+        return None
+    drains = [Column(k, name) for k, name in enumerate(names) if DISCHARGE_PART.search(_plain(name))]
+    rest = CHARGE_PART.sub("", _plain(charge.name))
+    twins = [column for column in drains if DISCHARGE_PART.sub("", _plain(column.name)) == rest]
+    if len(twins) == 1:
+        return twins[0]
+    if alike := twins or [column for column in drains if column.words & (POWER if role == "power" else CURRENT)]:
+        raise InputError(
+            f"`{charge.name}` seems to be only the charge, beside `{alike[0].name}`. "
+            "Name the discharge with --discharge-column, or give --discharge-column none"
+        )
+    return None
 
 
 def find_time(names: Sequence[str], given: str | None) -> list[Column]:
@@ -93,16 +115,16 @@ def find_exact(names: Sequence[str], name: str) -> Column | None:
 
 def _named(names: Sequence[str], name: str) -> list[Column]:
     """Those with that name, or with it in one of their rows, whatever its case and punctuation."""
-
-    def plain(text: str) -> str:
-        return re.sub(r"[\W_]+", "", text.casefold())
-
-    columns = [Column(k, own) for k, own in enumerate(names) if plain(name)]
+    columns = [Column(k, own) for k, own in enumerate(names) if _plain(name)]
     return (
         [column for column in columns if column.name == name]
-        or [column for column in columns if plain(column.name) == plain(name)]
-        or [column for column in columns if plain(name) in map(plain, column.name.split(NEXT_ROW))]
+        or [column for column in columns if _plain(column.name) == _plain(name)]
+        or [column for column in columns if _plain(name) in map(_plain, column.name.split(NEXT_ROW))]
     )
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
 
 
 def _required(names: Sequence[str], role: str, given: str | None, rank: Callable[[Words], int]) -> Column:

@@ -420,3 +420,18 @@ def test_a_decimal_comma_is_not_taken_for_a_column_with_no_name(read):
 
 def test_a_row_of_units_that_holds_only_one(read):
     assert read(f"Time,Voltage,Power\n,,kW\n{T},25,-0.1\n", power_column="Power") == [(T, 25, -4, -1)]
+
+
+@pytest.mark.parametrize("pair", [("Charge power", "Discharge power"), ("pCharge", "pDisCharge")])
+def test_a_charge_column_takes_its_discharge_column(read, pair):
+    content = f"time,volts,{','.join(pair)}\n{T},25,50,0\n{T + 1},25,0,100\n"
+    assert [row[2] for row in read(content, power_column=pair[0])] == [2, -4]
+    assert [row[2] for row in read(content, current_column=pair[0])] == [50, -100]
+    assert [row[2] for row in read(content, power_column=pair[0], discharge_column="none")] == [2, 0]
+    with pytest.raises(InputError, match=r"only the charge, beside `Discharging \(W\)`"):
+        read(content.replace(pair[1], "Discharging (W)"), power_column=pair[0])
+
+
+def test_an_arrays_current_is_the_panels(read):
+    with pytest.raises(InputError, match="no current column"):
+        read(f"time,Battery Voltage(V),Array Current(A)\n{T},26,9\n")
