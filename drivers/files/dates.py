@@ -17,7 +17,7 @@ CLOCK = re.compile(
     re.ASCII,
 )
 # A date whose order does not show, such as 01/02/2026.
-SHORT_FIRST = re.compile(r"(?<![\d:])(?P<date>\d\d?(?P<mark>[-/. ]) ?\d\d?(?P=mark) ?(?P<last>\d{4}|\d\d))(?![\d:])")
+SHORT_FIRST = re.compile(r"(?<![\d:])(?P<date>\d\d?(?P<mark>[-/. ]) ?\d\d?(?P=mark) ?(?P<last>\d{4}|\d\d(?!:)))(?!\d)")
 # A date with no time of day. A spreadsheet gives one as its midnight.
 WHOLE_DAY = re.compile(
     r"(?:\d{1,4}[-/. ]+\w{1,9}[-/., ]+\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}|20\d{6})"
@@ -25,7 +25,9 @@ WHOLE_DAY = re.compile(
     re.IGNORECASE,
 )
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?", re.IGNORECASE)
-NO_DATE = datetime(1, 1, 1)
+# 260621 could be in any order. 2026-06-2 and 2026-06-21 1 have lost their ends.
+NO_ORDER_OR_CUT_OFF = re.compile(r"(?<!\d)\d{6}(?!\d)|^\d{4}-0\d-\d$|^\d+[-/.]\d+[-/.]\d+[ T]\d\d?$")
+NO_DATE, OTHER_DATE = datetime(1, 1, 1), datetime(4, 3, 2)
 
 
 def is_moment(cell: str) -> bool:
@@ -48,13 +50,22 @@ def parse_moment(text: str, order: DateOrder | None) -> datetime | None:
         parts = dict(zip(order or "", re.findall(r"\d+", date[0]), strict=True))
         return f"{'20' * (len(parts['y']) == 2)}{parts['y']}-{parts['m']}-{parts['d']}"
 
-    # dateutil would take GMT+1 for an hour behind.
-    text = re.sub(r"(?i)(UTC|GMT) ?(?=[-+]\d)|(?<=\d)[T_](?= )", " ", " ".join(text[:100].split()))
+    text = re.sub(r"(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3 ", " ".join(text[:100].split()))
+    # dateutil would take GMT+1 for an hour behind, and does not know these marks around a date.
+    text = re.sub(r"(?i)(UTC|GMT) ?(?=[-+]\d)|(?<=\d)[T_:](?= )|[\[\]]", " ", text)
+    text, day_ends = re.subn(r"(?<= )24:00", "00:00", text)
+    if NO_ORDER_OR_CUT_OFF.search(text):
+        return None
     try:
-        moment: datetime = parser.parse(SHORT_FIRST.sub(year_first, text), default=NO_DATE, tzinfos=_fixed_zone)
+        text = SHORT_FIRST.sub(year_first, text)
+        moment: datetime = parser.parse(text, default=NO_DATE, tzinfos=_fixed_zone)
+        # dateutil takes what is missing from the default, so a date is whole only if another default changes nothing.
+        in_doubt = 1 in (moment.year, moment.month, moment.day)
+        if in_doubt and moment != parser.parse(text, default=OTHER_DATE, tzinfos=_fixed_zone):
+            return None
+        return moment + timedelta(days=day_ends)
     except (ValueError, ArithmeticError):
         return None
-    return moment if moment.year != NO_DATE.year else None
 
 
 def find_zone(name: str) -> tzinfo:

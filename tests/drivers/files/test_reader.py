@@ -118,6 +118,11 @@ def test_ways_of_saving(read, way):
         "2026-06-21_14-30-05",
         "20260621T143005Z",
         "20260621143005",
+        "[2026-06-21 14:30:05]",
+        "2026年06月21日 14:30:05",
+        "21/Jun/2026:15:30:05 +0100",
+        "21/06/2026:14:30:05",
+        "21Jun2026:14:30:05",
         "21/06/2026 14:30:05",
         "21.06.26 14:30:05",
         "21.06.2026 14.30.05",
@@ -435,3 +440,17 @@ def test_a_charge_column_takes_its_discharge_column(read, pair):
 def test_an_arrays_current_is_the_panels(read):
     with pytest.raises(InputError, match="no current column"):
         read(f"time,Battery Voltage(V),Array Current(A)\n{T},26,9\n")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["260621 11:00:05", "2026-06", "2026-06-2", "2026-06-21 1", "June 2026", "June 2026 11:00", "2026-06-21 24:30:00"],
+)
+def test_a_date_is_never_filled_in_or_guessed(times, cell):
+    with pytest.raises(InputError, match=f"row 3: `{cell}` is not a date with a time"):
+        times("2026-06-21 14:30:05", cell)
+
+
+def test_a_day_can_end_at_24(times):
+    assert times("2026-06-21 14:30:05", "2026-06-21 24:00:00") == [T, T + 34195]
+    assert times("31/12/2025 24:00") == times("1 Jan 2026 00:00") == [1767225600]
