@@ -14,11 +14,9 @@ def _set(text: str) -> Words:
     return frozenset(text.split())
 
 
-VOLTAGE = _set("voltage volts volt v u mv millivolts vbat vbatt vbus ubat vdc spannung spanning tension voltaje")
-CURRENT = _set(
-    "current amperage amps amp ampere amperes a i ma milliamps ibat ibatt idc strom stroom courant corriente"
-)
-MILLIS = _set("mv millivolts ma milliamps mw ms millis milliseconds")
+VOLTAGE = _set("voltage volts volt v u mv vbat vbatt vbus ubat vdc spannung spanning tension voltaje")
+CURRENT = _set("current amperage amps amp ampere amperes a i ma ibat ibatt idc strom stroom courant corriente")
+MILLIS = _set("mv ma mw ms millis milliseconds")
 BATTERY = _set("battery batt bat batterie vbat vbatt ubat ibat ibatt")
 CHARGE = _set("charge charging chg")
 DISCHARGE = _set("discharge discharging dischg dsg")
@@ -58,7 +56,9 @@ class Layout(NamedTuple):
 
 
 def words_in(name: str) -> Words:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()  # busVoltage, but not mV
+    spaced = re.sub(r"(?i)(power|voltage|current|batt?)(kw|m[vaw])(?![a-z])", r"\1 \2", name)  # PowerkW, but not PeakW
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", spaced).lower()  # busVoltage, but not mV
+    spaced = re.sub(r"(?:(k)ilo|(m)illi)[-_ ]?(?=watt|volt|amp)(.)[a-z]*", r" \1\2\3", spaced)
     spaced = re.sub(r"(?=voltage|current)", " ", re.sub(r"(?<![a-z])m[ _](?=[va]\b)", "m", spaced))
     return frozenset(re.findall(r"[^\W\d_]+", spaced))
 

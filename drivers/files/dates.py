@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
 from ..errors import InputError
+from .columns import words_in
 from .options import DateOrder
 
 # The time of day within a cell: 14:30:05, 14.30.05, or 143005 after a date with no punctuation.
@@ -76,6 +77,16 @@ def find_zone(name: str) -> tzinfo:
         return UTC if name.upper() in ("UTC", "GMT", "Z") else ZoneInfo(name)
     except (LookupError, ValueError, OSError) as error:
         raise InputError(f"--zone `{name}` is not a time zone such as Europe/London, UTC or +01:00") from error
+
+
+def zone_in_name(name: str) -> tzinfo | None:
+    """That of a column such as `Time (UTC)` or `Date Time, GMT-05:00`."""
+    if not (offset := re.search(r"(?i)(?:UTC|GMT) ?([-+\u2212]) ?(\d+(?:[:.,]\d+)?)", name)):
+        return UTC if words_in(name) & {"utc", "gmt"} else None
+    try:
+        return find_zone(offset[1].replace("\u2212", "-") + offset[2])
+    except InputError as error:
+        raise InputError(f"the offset in `{name}` is not clear. Give it with --zone, such as +05:30") from error
 
 
 def _fixed_zone(name: str | None, offset_s: int | None) -> tzinfo | None:

@@ -13,7 +13,17 @@ from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .columns import Column, find_time
-from .dates import CLOCK, SHORT_FIRST, TIME_OF_DAY, WHOLE_DAY, find_zone, is_moment, parse_moment, possible_orders
+from .dates import (
+    CLOCK,
+    SHORT_FIRST,
+    TIME_OF_DAY,
+    WHOLE_DAY,
+    find_zone,
+    is_moment,
+    parse_moment,
+    possible_orders,
+    zone_in_name,
+)
 from .options import DateOrder
 from .table import MAX_CELL_CHARS, Cells, Table
 from .values import HUGE, parse_number
@@ -87,8 +97,8 @@ class Timestamps:
 
     def __init__(self, table: Table, columns: list[Column]) -> None:
         self._table, self._columns = table, columns
-        named_utc = any(column.words & {"utc", "gmt"} for column in columns)
-        self._zone = find_zone(table.options.zone) if table.options.zone else UTC if named_utc else None
+        names = " ".join(column.name for column in columns)
+        self._zone = find_zone(table.options.zone) if table.options.zone else zone_in_name(names)
         self._order = table.options.date_order
         self._in_days: bool | None = None
         self._previous_ms: float | None = None

@@ -454,3 +454,18 @@ def test_a_date_is_never_filled_in_or_guessed(times, cell):
 def test_a_day_can_end_at_24(times):
     assert times("2026-06-21 14:30:05", "2026-06-21 24:00:00") == [T, T + 34195]
     assert times("31/12/2025 24:00") == times("1 Jan 2026 00:00") == [1767225600]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("Power (kilowatts)", -0.1), ("KiloWatt", -0.1), ("BatteryPowerkW", -0.1), ("milliwatts", -1e5), ("PeakW", -100)],
+)
+def test_spellings_of_a_unit(read, name, cell):
+    assert read(f"time,Millivolts,{name}\n{T},25000,{cell}\n", power_column=name) == [(T, 25, -4, -1)]
+
+
+@pytest.mark.parametrize(("name", "hours"), [("Date Time, GMT-05:00", -5), ("Time (UTC+2)", 2), ("time_utc+0530", 5.5)])
+def test_an_offset_in_the_columns_name(read, name, hours):
+    content = f'"{name}",V,A\n2026-06-21 14:30:05,26,1\n'
+    assert read(content, zone=None)[0][0] == T - hours * 3600
+    assert read(content, zone="UTC")[0][0] == T
