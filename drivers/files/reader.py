@@ -19,7 +19,7 @@ from .header import NoReadingsError
 from .home_assistant import CHANGE, History, held_values
 from .options import ReadOptions
 from .ordering import Rows, SortedDays
-from .sheets import choose_sheets
+from .sheets import check_not_swapped, choose_sheets
 from .table import Table
 from .text import copy_pipe
 from .timestamps import Timestamps, time_columns
@@ -111,6 +111,7 @@ class LogFile:
                             "Save the battery's sheet as a file of its own"
                         )
                 spans[name] = span
+        check_not_swapped([tables[name] for name in spans])
         for name, reason in left_out.items():
             log.warning("%s: left out sheet `%s`: %s", self.path, name, reason)
 

@@ -103,6 +103,7 @@ class Timestamps:
         self._in_days: bool | None = None
         self._previous_ms: float | None = None
         self._direction = 1
+        self._step_ms = 0.0  # the usual time between rows
         self._has_clock = False
         # Whether pandas may read the column as numbers. Not 20260621143005, and not a rounded 1.78E+09.
         cells = [cell for k, cell in enumerate(table.example) if [k] == [column.position for column in columns]]
@@ -229,10 +230,16 @@ class Timestamps:
         self._direction = int(np.sign(np.sign(np.diff(wall_ms)).sum())) or self._direction
         # When the clocks go back an hour comes twice: a row is in the one that carries on from the row above.
         times_ms = first_ms.copy()
-        for k in np.flatnonzero(first_ms < last_ms).tolist():
+        twice = np.flatnonzero(first_ms < last_ms).tolist()
+        if twice and len(wall_ms) > 1:
+            self._step_ms = np.sort(np.abs(np.diff(wall_ms)))[(len(wall_ms) - 1) // 2]
+        for k in twice:
             sooner_ms, later_ms = (first_ms[k], last_ms[k])[:: self._direction]
             previous_ms = times_ms[k - 1] if k else self._previous_ms
-            passed = previous_ms is not None and (sooner_ms - previous_ms) * self._direction < 0
+            # Rows of a fast log can share a time. Those of an hourly log cannot.
+            shift_ms = last_ms[k] - first_ms[k]
+            least_ms = shift_ms / 2 if self._step_ms > 0.9 * shift_ms else 0
+            passed = previous_ms is not None and (sooner_ms - previous_ms) * self._direction < least_ms
             times_ms[k] = later_ms if passed else sooner_ms
         self._previous_ms = times_ms[-1]
         return np.where(skipped, np.nan, times_ms)

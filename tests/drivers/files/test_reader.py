@@ -170,7 +170,7 @@ def test_a_date_far_down_the_file_settles_the_order(times, monkeypatch):
     assert found == [T - 86400 * days for days in reversed(range(21))]
 
 
-@pytest.mark.parametrize("step_min", [1, 30])
+@pytest.mark.parametrize("step_min", [1, 30, 60])
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize("start", [datetime(2026, 10, 24, 22, tzinfo=UTC), datetime(2026, 3, 28, 22, tzinfo=UTC)])
 def test_local_times_while_the_clocks_change(times, monkeypatch, start, direction, step_min):
@@ -469,3 +469,10 @@ def test_an_offset_in_the_columns_name(read, name, hours):
     content = f'"{name}",V,A\n2026-06-21 14:30:05,26,1\n'
     assert read(content, zone=None)[0][0] == T - hours * 3600
     assert read(content, zone="UTC")[0][0] == T
+
+
+def test_rows_that_share_a_time_as_the_clocks_go_back(times):
+    cells = [f"2026-10-25 01:{minute}" for minute in ("00", "00", "30", "30") * 2]
+    assert [round(time - 1792886400) for time in times(*cells, zone="Europe/London")] == [
+        1800 * (k // 2) for k in range(8)
+    ]

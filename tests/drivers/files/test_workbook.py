@@ -164,3 +164,14 @@ def test_each_sheet_of_numbers_that_is_left_out_gets_a_warning(save, caplog):
     assert {name for name in sheets if f"left out sheet `{name}`" in caplog.text} == {"Summary", "Off", "Nameless"}
     with pytest.raises(InputError, match="sheet `Off`: no valid reading"):
         read(save(Off=sheets["Off"]))
+
+
+@pytest.mark.parametrize("later", ["13/06/2026 0:00", "6/13/26 0:00"])
+def test_dates_that_excel_swapped_up_to_the_twelfth(save, later):
+    swapped = [[datetime(2026, day, 6), 26, 1] for day in (11, 12)]
+    for sheets in {"Log": [*swapped, [later, 26, 1]]}, {"One": swapped, "Two": [[later, 26, 1]]}:
+        with pytest.raises(InputError, match="Excel seems to have swapped day and month"):
+            read(save(**{name: [NAMES, *rows] for name, rows in sheets.items()}))
+    right = [[datetime(2026, 6, day), 26, 1] for day in (11, 12)]
+    found = read(save(Log=[NAMES, *right, [later, 26, 1]]))
+    assert [row[0] for row in found] == [T - 52205 - 86400 * days for days in (10, 9, 8)]
