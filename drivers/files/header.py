@@ -14,7 +14,7 @@ from .text import MAX_COLUMNS
 
 SEPARATORS = ";\t|,"  # the comma is last because it may be a decimal comma
 LOOK_AT_ROWS = 200
-Rows = dict[int, list[str]]  # cells, by the number of their row
+NumberedRows = dict[int, list[str]]  # cells, by the number of their row
 
 
 class NoReadingsError(InputError):
@@ -81,7 +81,7 @@ def _separator(lines: Iterable[str]) -> str:
     return next((mark for mark, count in counts.items() if count > max(counts.values()) / 2), " ")
 
 
-def _with_rows_above(rows: Rows, head: int) -> list[str]:
+def _with_rows_above(rows: NumberedRows, head: int) -> list[str]:
     """Join the rows of names, and leave out a title."""
     names = rows[head]
     for above in [cells for number, cells in reversed(rows.items()) if number < head]:

@@ -28,7 +28,7 @@ class Part(NamedTuple):
     indices: NDArray[np.integer[Any]]
 
 
-Column = list[Part]
+Parts = list[Part]
 
 
 class Writer:
@@ -47,7 +47,7 @@ class Writer:
 
         return "".join(map(line, records)).encode(errors="replace")
 
-    def columns(self, *columns: Column) -> bytes:
+    def columns(self, *columns: Parts) -> bytes:
         parts: list[Part] = []
         for (
             before,
@@ -60,20 +60,20 @@ class Writer:
             pieces[place :: len(parts)] = np.array(texts, object)[indices].tolist()
         return "".join(pieces).encode()
 
-    def choices(self, indices: ArrayLike, values: Sequence[object]) -> Column:
+    def choices(self, indices: ArrayLike, values: Sequence[object]) -> Parts:
         return [Part([self._cell(value) for value in values], np.asarray(indices, np.intp))]
 
-    def states(self, states: ArrayLike, unknown: str | None = State.UNKNOWN.word) -> Column:
+    def states(self, states: ArrayLike, unknown: str | None = State.UNKNOWN.word) -> Parts:
         return self.choices(states, [State.GRID.word, State.BATTERY.word, unknown])  # -1 is the last
 
-    def numbers(self, values: ArrayLike, decimals: int) -> Column:
+    def numbers(self, values: ArrayLike, decimals: int) -> Parts:
         """NaN is no value."""
         rounded = np.round(np.asarray(values, np.float64), decimals) + 0.0  # the sum turns -0 into 0
         distinct = np.unique(rounded)
         texts = [self._cell(None) if math.isnan(value) else f"{value:.{decimals}f}" for value in distinct.tolist()]
         return [Part(texts, distinct.searchsorted(rounded))]
 
-    def times(self, times_s: ArrayLike, milliseconds: bool = True) -> Column:
+    def times(self, times_s: ArrayLike, milliseconds: bool = True) -> Parts:
         """ISO 8601 in local time with its offset. Parsers dislike a mixture, so keep `milliseconds` for one output."""
         seconds, millis = np.divmod(np.rint(np.asarray(times_s, np.float64) * MILLI).astype(np.int64), MILLI)
         minutes, minute_of_row = np.unique(seconds // 60, return_inverse=True)
