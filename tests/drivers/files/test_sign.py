@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pondpower.drivers.errors import InputError
-from pondpower.drivers.files.sign import read_checked
 from pondpower.drivers.files.options import ReadOptions
+from pondpower.drivers.files.sign import read_checked
 from pondpower.drivers.recording import Recording
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
