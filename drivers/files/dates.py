@@ -19,9 +19,9 @@ CLOCK = re.compile(
 )
 # A date whose order does not show, such as 01/02/2026.
 SHORT_FIRST = re.compile(r"(?<![\d:])(?P<date>\d\d?(?P<mark>[-/. ]) ?\d\d?(?P=mark) ?(?P<last>\d{4}|\d\d(?!:)))(?!\d)")
-# A date with no time of day. A spreadsheet gives one as its midnight.
+# A date with no time of day. A spreadsheet gives one as its midnight, or as a whole day number.
 WHOLE_DAY = re.compile(
-    r"(?:\d{1,4}[-/. ]+\w{1,9}[-/., ]+\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}|20\d{6})"
+    r"(?:\d{1,4}[-/. ]+\w{1,9}[-/., ]+\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}|20\d{6}|[45]\d{4}(?:\.0)?)"
     r"(?:[ T]+(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM)(?:Z|[-+][\d:]+)?)?",
     re.IGNORECASE,
 )

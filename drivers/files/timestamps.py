@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -76,17 +76,17 @@ def _holding(table: Table, fits: Callable[[str], object]) -> list[Column]:
 def _rows_a_day(table: Table, column: Column) -> float:
     """How many rows share each date, in a column of bare dates or midnights. 0 for any other column."""
 
-    def only_days(cells: Collection[str]) -> bool:
-        return any(map(WHOLE_DAY.fullmatch, cells)) and all(
-            WHOLE_DAY.fullmatch(cell) or not is_moment(cell) for cell in cells
-        )
+    def mostly_days(counts: Counter[str]) -> bool:  # a last row may say when the file was saved
+        days = sum(count for cell, count in counts.items() if WHOLE_DAY.fullmatch(cell))
+        return days >= 0.9 * sum(count for cell, count in counts.items() if re.search(r"\d", cell))
 
-    if not only_days([row[column.position] for row in table.examples if column.position < len(row)]):
+    first = Counter(row[column.position] for row in table.examples if column.position < len(row))
+    if not (any(map(WHOLE_DAY.fullmatch, first)) and mostly_days(first)):
         return 0
     counts: Counter[str] = Counter()
     for block in table.blocks([column]):
         counts.update(block[column.position].dropna().str.strip())
-        if counts and not only_days(counts):
+        if not mostly_days(counts):
             return 0
     shared = [count for cell, count in counts.items() if WHOLE_DAY.fullmatch(cell)]
     return sum(shared) / max(len(shared), 1)

@@ -414,8 +414,8 @@ def test_measured_recordings_read_as_numpy_reads_them(shared, name):
 
 
 def test_a_log_that_only_starts_at_midnight_keeps_its_own_times(read):
-    rows = "2026-06-21 00:00,5:00,26,1\n" * 300 + "2026-06-21 00:01,5:01,26,1\n"
-    assert read("Time,Uptime,V,A\n" + rows)[-1][0] == T - 52205 + 60
+    rows = "2026-06-21 00:00,5:00,26,1\n" * 300 + "2026-06-21 00:01,5:01,26,1\n" * 300
+    assert read("Time,Uptime,V,A\n" + rows)[300][0] == T - 52205 + 60
 
 
 def test_a_decimal_comma_is_not_taken_for_a_column_with_no_name(read):
@@ -476,3 +476,9 @@ def test_rows_that_share_a_time_as_the_clocks_go_back(times):
     assert [round(time - 1792886400) for time in times(*cells, zone="Europe/London")] == [
         1800 * (k // 2) for k in range(8)
     ]
+
+
+@pytest.mark.parametrize("day", ["2026-06-21 00:00:00", "46194"])
+def test_rows_that_share_only_midnights_are_refused(read, day):
+    with pytest.raises(InputError, match="`Date` holds dates with no time of day"):
+        read("Date,V,A\n" + f"{day},26,1\n" * 20 + "Saved 2026-06-22 09:00,,\n")
