@@ -179,8 +179,8 @@ class Timestamps:
             float
         )
         times_ms = starts_s[codes] * MILLI + np.rint(seconds * MILLI)
-        # 24:00 ends a day, but loggers differ on the day of 24:30.
-        times_ms[(parts["hour"].to_numpy() == "24") & (seconds > 0)] = np.nan
+        if any(" 24:00" in hour for hour in hours):  # 24:00 ends a day, but loggers differ on the day of 24:30
+            times_ms[(parts["hour"].to_numpy() == "24") & (seconds > 0)] = np.nan
         for row, cell in cells[np.isnan(times_ms)].items():
             if re.search(r"\d", cell):  # a cell with no digit is a heading or a total
                 self._table.reject(row, self._fault(cell[:MAX_CELL_CHARS]))
