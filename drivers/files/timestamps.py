@@ -1,6 +1,8 @@
 """The time column as Unix milliseconds: numbers of any scale, the order of day and month, and local times."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,7 +13,17 @@ from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .columns import Column, find_time
-from .dates import CLOCK, SHORT_FIRST, find_zone, is_moment, parse_moment, possible_orders
+from .dates import (
+    CLOCK,
+    SHORT_FIRST,
+    TIME_OF_DAY,
+    WHOLE_DAY,
+    find_zone,
+    is_moment,
+    parse_moment,
+    possible_orders,
+    zone_in_name,
+)
 from .options import DateOrder
 from .table import MAX_CELL_CHARS, Cells, Table
 from .values import HUGE, parse_number
@@ -19,6 +31,7 @@ from .values import HUGE, parse_number
 EPOCH = datetime(1970, 1, 1)
 END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
+MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
 QUARTER_HOUR_MS = 900_000  # every zone changes its clocks on one
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
 ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
@@ -27,17 +40,56 @@ Times = tuple[Floats, NDArray[np.bool_]]  # milliseconds, and whether each is st
 
 def time_columns(table: Table) -> list[Column]:
     """By name or, failing that, by what the first row holds. Empty for a file with no times."""
-    columns = find_time(table.names, table.options.time_column)
-    if table.options.time_column:
+    given = table.options.time_column
+    columns = find_time(table.names, given) if given else _likely_columns(table)
+    if len(columns) != 1 or not (rows_a_day := _rows_a_day(table, columns[0])):
         return columns
-    whole = [k for k, cell in enumerate(table.example) if is_moment(cell)]
+    clocks = [] if given else _holding(table, TIME_OF_DAY.fullmatch)
+    if len(clocks) > 1:
+        choices = ", ".join(f"`{clock.name[:60]}`" for clock in clocks[:20])
+        raise InputError(f"{choices} could each be the time of day. Choose with --time-column DATE+TIME")
+    if not clocks and rows_a_day > MAX_ROWS_A_MIDNIGHT:
+        raise InputError(
+            f"`{columns[0].name}` holds dates with no time of day, and many rows share each. "
+            "If another column has the time, give both as --time-column DATE+TIME"
+        )
+    return columns + clocks
+
+
+def _likely_columns(table: Table) -> list[Column]:
+    columns, whole = find_time(table.names, None), _holding(table, is_moment)
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
         date, time = columns
-        # A spreadsheet can give a plain date as its midnight.
-        if date.position in whole and not re.search(r"[ T]0?0:00(:00)?$", table.example[date.position]):
-            return [time if time.position in whole else date]
-        return [time] if time.position in whole else columns
-    return columns or [Column(k, name) for k, name in enumerate(table.names) if k in whole][:1]
+        if date in whole and not WHOLE_DAY.fullmatch(table.example[date.position]):
+            return [time if time in whole else date]
+        return [time] if time in whole else columns
+    dates = _holding(table, WHOLE_DAY.fullmatch) if _holding(table, TIME_OF_DAY.fullmatch) else []
+    return columns or (whole or dates)[:1]
+
+
+def _holding(table: Table, fits: Callable[[str], object]) -> list[Column]:
+    return [
+        Column(k, name) for k, (name, cell) in enumerate(zip(table.names, table.example, strict=False)) if fits(cell)
+    ]
+
+
+def _rows_a_day(table: Table, column: Column) -> float:
+    """How many rows share each date, in a column of bare dates or midnights. 0 for any other column."""
+
+    def mostly_days(counts: Counter[str]) -> bool:  # a last row may say when the file was saved
+        days = sum(count for cell, count in counts.items() if WHOLE_DAY.fullmatch(cell))
+        return days >= 0.9 * sum(count for cell, count in counts.items() if re.search(r"\d", cell))
+
+    first = Counter(row[column.position] for row in table.examples if column.position < len(row))
+    if not (any(map(WHOLE_DAY.fullmatch, first)) and mostly_days(first)):
+        return 0
+    counts: Counter[str] = Counter()
+    for block in table.blocks([column]):
+        counts.update(block[column.position].dropna().str.strip())
+        if not mostly_days(counts):
+            return 0
+    shared = [count for cell, count in counts.items() if WHOLE_DAY.fullmatch(cell)]
+    return sum(shared) / max(len(shared), 1)
 
 
 class Timestamps:
@@ -45,12 +97,13 @@ class Timestamps:
 
     def __init__(self, table: Table, columns: list[Column]) -> None:
         self._table, self._columns = table, columns
-        named_utc = any(column.words & {"utc", "gmt"} for column in columns)
-        self._zone = find_zone(table.options.zone) if table.options.zone else UTC if named_utc else None
+        names = " ".join(column.name for column in columns)
+        self._zone = find_zone(table.options.zone) if table.options.zone else zone_in_name(names)
         self._order = table.options.date_order
         self._in_days: bool | None = None
         self._previous_ms: float | None = None
         self._direction = 1
+        self._step_ms = 0.0  # the usual time between rows
         self._has_clock = False
         # Whether pandas may read the column as numbers. Not 20260621143005, and not a rounded 1.78E+09.
         cells = [cell for k, cell in enumerate(table.example) if [k] == [column.position for column in columns]]
@@ -126,6 +179,8 @@ class Timestamps:
             float
         )
         times_ms = starts_s[codes] * MILLI + np.rint(seconds * MILLI)
+        if any(" 24:00" in hour for hour in hours):  # 24:00 ends a day, but loggers differ on the day of 24:30
+            times_ms[(parts["hour"].to_numpy() == "24") & (seconds > 0)] = np.nan
         for row, cell in cells[np.isnan(times_ms)].items():
             if re.search(r"\d", cell):  # a cell with no digit is a heading or a total
                 self._table.reject(row, self._fault(cell[:MAX_CELL_CHARS]))
@@ -175,10 +230,16 @@ class Timestamps:
         self._direction = int(np.sign(np.sign(np.diff(wall_ms)).sum())) or self._direction
         # When the clocks go back an hour comes twice: a row is in the one that carries on from the row above.
         times_ms = first_ms.copy()
-        for k in np.flatnonzero(first_ms < last_ms).tolist():
+        twice = np.flatnonzero(first_ms < last_ms).tolist()
+        if twice and len(wall_ms) > 1:
+            self._step_ms = np.sort(np.abs(np.diff(wall_ms)))[(len(wall_ms) - 1) // 2]
+        for k in twice:
             sooner_ms, later_ms = (first_ms[k], last_ms[k])[:: self._direction]
             previous_ms = times_ms[k - 1] if k else self._previous_ms
-            passed = previous_ms is not None and (sooner_ms - previous_ms) * self._direction < 0
+            # Rows of a fast log can share a time. Those of an hourly log cannot.
+            shift_ms = last_ms[k] - first_ms[k]
+            least_ms = shift_ms / 2 if self._step_ms > 0.9 * shift_ms else 0
+            passed = previous_ms is not None and (sooner_ms - previous_ms) * self._direction < least_ms
             times_ms[k] = later_ms if passed else sooner_ms
         self._previous_ms = times_ms[-1]
         return np.where(skipped, np.nan, times_ms)

@@ -69,6 +69,12 @@ SAVED = {
     + "".join(line.replace(",", ",70,9,", 1) for line in LINES[1:]),
     "a title as wide as the table": "Site,Pond,,\n" + PLAIN,
     "no name above the first column": PLAIN.replace("timestamp", ""),
+    "no name above the first column or the last": PLAIN.replace("\n", ",21.5\n")
+    .replace("state,21.5", "state")
+    .replace("timestamp", ""),
+    "a first row with no time": LINES[0] + ",26.1,3.0,grid\n" + "".join(LINES[1:]),
+    "a first row with no time or voltage": LINES[0] + ",NaN,3,grid\n" + "".join(LINES[1:]),
+    "a title with a panel's word": "Solar log,Garden,,\n" + PLAIN,
     "no cell above the first column": PLAIN.replace("timestamp,", ""),
     "no cell above the last column": "voltage,current,state\n"
     + "".join(f"{line[11:-1]},2026/6/21  14:30:{5 + 10 * k}\n" for k, line in enumerate(LINES[1:])),
@@ -112,6 +118,11 @@ def test_ways_of_saving(read, way):
         "2026-06-21_14-30-05",
         "20260621T143005Z",
         "20260621143005",
+        "[2026-06-21 14:30:05]",
+        "2026年06月21日 14:30:05",
+        "21/Jun/2026:15:30:05 +0100",
+        "21/06/2026:14:30:05",
+        "21Jun2026:14:30:05",
         "21/06/2026 14:30:05",
         "21.06.26 14:30:05",
         "21.06.2026 14.30.05",
@@ -159,7 +170,7 @@ def test_a_date_far_down_the_file_settles_the_order(times, monkeypatch):
     assert found == [T - 86400 * days for days in reversed(range(21))]
 
 
-@pytest.mark.parametrize("step_min", [1, 30])
+@pytest.mark.parametrize("step_min", [1, 30, 60])
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize("start", [datetime(2026, 10, 24, 22, tzinfo=UTC), datetime(2026, 3, 28, 22, tzinfo=UTC)])
 def test_local_times_while_the_clocks_change(times, monkeypatch, start, direction, step_min):
@@ -400,3 +411,74 @@ def test_measured_recordings_read_as_numpy_reads_them(shared, name):
     found = read_recording(path)
     columns = np.column_stack([found.times, found.volts, found.amps, found.states])
     np.testing.assert_allclose(columns, np.loadtxt(path, delimiter=",", skiprows=1), rtol=0, atol=0.0011)
+
+
+def test_a_log_that_only_starts_at_midnight_keeps_its_own_times(read):
+    rows = "2026-06-21 00:00,5:00,26,1\n" * 300 + "2026-06-21 00:01,5:01,26,1\n" * 300
+    assert read("Time,Uptime,V,A\n" + rows)[300][0] == T - 52205 + 60
+
+
+def test_a_decimal_comma_is_not_taken_for_a_column_with_no_name(read):
+    with pytest.raises(InputError, match="4 cells under 3 column names"):
+        read(f",voltage,current\n{T},26,5,3\n")
+
+
+def test_a_row_of_units_that_holds_only_one(read):
+    assert read(f"Time,Voltage,Power\n,,kW\n{T},25,-0.1\n", power_column="Power") == [(T, 25, -4, -1)]
+
+
+@pytest.mark.parametrize("pair", [("Charge power", "Discharge power"), ("pCharge", "pDisCharge")])
+def test_a_charge_column_takes_its_discharge_column(read, pair):
+    content = f"time,volts,{','.join(pair)}\n{T},25,50,0\n{T + 1},25,0,100\n"
+    assert [row[2] for row in read(content, power_column=pair[0])] == [2, -4]
+    assert [row[2] for row in read(content, current_column=pair[0])] == [50, -100]
+    assert [row[2] for row in read(content, power_column=pair[0], discharge_column="none")] == [2, 0]
+    with pytest.raises(InputError, match=r"only the charge, beside `Discharging \(W\)`"):
+        read(content.replace(pair[1], "Discharging (W)"), power_column=pair[0])
+
+
+def test_an_arrays_current_is_the_panels(read):
+    with pytest.raises(InputError, match="no current column"):
+        read(f"time,Battery Voltage(V),Array Current(A)\n{T},26,9\n")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["260621 11:00:05", "2026-06", "2026-06-2", "2026-06-21 1", "June 2026", "June 2026 11:00", "2026-06-21 24:30:00"],
+)
+def test_a_date_is_never_filled_in_or_guessed(times, cell):
+    with pytest.raises(InputError, match=f"row 3: `{cell}` is not a date with a time"):
+        times("2026-06-21 14:30:05", cell)
+
+
+def test_a_day_can_end_at_24(times):
+    assert times("2026-06-21 14:30:05", "2026-06-21 24:00:00") == [T, T + 34195]
+    assert times("31/12/2025 24:00") == times("1 Jan 2026 00:00") == [1767225600]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("Power (kilowatts)", -0.1), ("KiloWatt", -0.1), ("BatteryPowerkW", -0.1), ("milliwatts", -1e5), ("PeakW", -100)],
+)
+def test_spellings_of_a_unit(read, name, cell):
+    assert read(f"time,Millivolts,{name}\n{T},25000,{cell}\n", power_column=name) == [(T, 25, -4, -1)]
+
+
+@pytest.mark.parametrize(("name", "hours"), [("Date Time, GMT-05:00", -5), ("Time (UTC+2)", 2), ("time_utc+0530", 5.5)])
+def test_an_offset_in_the_columns_name(read, name, hours):
+    content = f'"{name}",V,A\n2026-06-21 14:30:05,26,1\n'
+    assert read(content, zone=None)[0][0] == T - hours * 3600
+    assert read(content, zone="UTC")[0][0] == T
+
+
+def test_rows_that_share_a_time_as_the_clocks_go_back(times):
+    cells = [f"2026-10-25 01:{minute}" for minute in ("00", "00", "30", "30") * 2]
+    assert [round(time - 1792886400) for time in times(*cells, zone="Europe/London")] == [
+        1800 * (k // 2) for k in range(8)
+    ]
+
+
+@pytest.mark.parametrize("day", ["2026-06-21 00:00:00", "46194"])
+def test_rows_that_share_only_midnights_are_refused(read, day):
+    with pytest.raises(InputError, match="`Date` holds dates with no time of day"):
+        read("Date,V,A\n" + f"{day},26,1\n" * 20 + "Saved 2026-06-22 09:00,,\n")

@@ -105,3 +105,73 @@ def test_limits(save, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_SHEETS", 1)
     with pytest.raises(InputError, match="limit of 1 sheets"):
         read(save(One=[NAMES], Two=[NAMES]))
+
+
+@pytest.mark.parametrize("names", [("Datum", "Uhrzeit"), ("Date", "Hour"), ("Timestamp", None), (None, None)])
+@pytest.mark.parametrize("spell", [datetime.date, lambda moment: f"{moment:%d/%m/%Y}"], ids=["date", "text"])
+def test_bare_dates_take_the_times_of_day_beside_them(save, names, spell):
+    assert read(save(Log=[[*names, *NAMES[1:]], *([spell(t), t.time(), *rest] for t, *rest in ROWS)])) == CLEAN
+
+
+def test_dates_with_no_clear_time_of_day(save):
+    with pytest.raises(InputError, match="`Time` holds dates with no time of day"):
+        read(save(Log=[NAMES, *([t.date(), *rest] for t, *rest in ROWS)]))
+    with pytest.raises(InputError, match="`On`, `Off` could each be the time of day"):
+        read(save(Log=[["Date", "On", "Off", "V", "A"], [START.date(), "10:00", "11:00", 26, 1]]))
+    daily = [[START.date() + timedelta(days=k), 26, 1] for k in range(3)]
+    assert [row[0] for row in read(save(Log=[NAMES, *daily]))] == [T - 52205 + 86400 * k for k in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "cells"),
+    [
+        (["Time", "Battery", None, "State"], [None, "Current", "Voltage"], lambda t, v, a, s: [t, a, v, s]),
+        (["Time", "State", "Battery"], [None, None, "Voltage", "Current"], lambda t, v, a, s: [t, s, v, a]),
+        (
+            ["Date", "Time", "Battery"],
+            [None, None, "Voltage", "Current", "State"],
+            lambda t, *rest: [f"{t:%d/%m/%Y}", t.time(), *rest],
+        ),
+    ],
+)
+def test_names_in_cells_that_span_two_rows(save, upper, lower, cells):
+    assert read(save(Log=[upper, lower, *(cells(*row) for row in ROWS)])) == CLEAN
+
+
+@pytest.mark.parametrize("time", [("Time", None), (None, "Time"), ("Time", "Time")])
+def test_a_group_above_unique_names_still_counts(save, time):
+    rows = [[time[0], "Battery", None, "PV"], [time[1], "Voltage", "Power", "Current"], [START, 25, -100, 9]]
+    with pytest.raises(InputError, match=r"no current column among .*`PV / Current`"):
+        read(save(Log=rows))
+
+
+def test_sheets_whose_times_overlap_are_not_one_log(save):
+    with pytest.raises(InputError, match="sheet `Panel`: its times overlap those of sheet `Battery`"):
+        read(save(Battery=[NAMES, *ROWS], Panel=[NAMES, *([t, 38, 9] for t, *_ in ROWS)]))
+    assert len(read(save(Two=[NAMES, *ROWS[1:]], One=[NAMES, *ROWS[:2]]))) == 4  # these only meet
+
+
+def test_each_sheet_of_numbers_that_is_left_out_gets_a_warning(save, caplog):
+    sheets = {
+        "Cover": [["Site", 12]],
+        "Summary": [["Date", "Avg voltage", "Avg current"], [START.date(), 26, 1]],
+        "Off": [NAMES, [START - timedelta(days=1), "--", "--"]],
+        "Data": [NAMES, *ROWS],
+        "Nameless": ROWS,
+        "Blank": [],
+    }
+    assert read(save(**sheets)) == CLEAN
+    assert {name for name in sheets if f"left out sheet `{name}`" in caplog.text} == {"Summary", "Off", "Nameless"}
+    with pytest.raises(InputError, match="sheet `Off`: no valid reading"):
+        read(save(Off=sheets["Off"]))
+
+
+@pytest.mark.parametrize("later", ["13/06/2026 0:00", "6/13/26 0:00"])
+def test_dates_that_excel_swapped_up_to_the_twelfth(save, later):
+    swapped = [[datetime(2026, day, 6), 26, 1] for day in (11, 12)]
+    for sheets in {"Log": [*swapped, [later, 26, 1]]}, {"One": swapped, "Two": [[later, 26, 1]]}:
+        with pytest.raises(InputError, match="Excel seems to have swapped day and month"):
+            read(save(**{name: [NAMES, *rows] for name, rows in sheets.items()}))
+    right = [[datetime(2026, 6, day), 26, 1] for day in (11, 12)]
+    found = read(save(Log=[NAMES, *right, [later, 26, 1]]))
+    assert [row[0] for row in found] == [T - 52205 - 86400 * days for days in (10, 9, 8)]
