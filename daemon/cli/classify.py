@@ -9,8 +9,8 @@ import click
 import numpy as np
 from msgspec.structs import replace
 
-from ...drivers.files.current import open_checked
 from ...drivers.files.options import NO_COLUMN, ReadOptions
+from ...drivers.files.sign import open_checked
 from ...drivers.files.writer import Writer
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, Recording, States

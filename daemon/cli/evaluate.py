@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError
-from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
+from ...drivers.files.sign import read_checked
 from ...drivers.reading import Measures
 from ...models.baselines.comparison import LADDER, first_test_row, reliance, score_from, score_model
 from ...models.baselines.hysteresis import tune_hysteresis

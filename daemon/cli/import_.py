@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from ...drivers.files.current import open_checked
 from ...drivers.files.options import ReadOptions
+from ...drivers.files.sign import open_checked
 from ...drivers.reading import Measures
 from ..config import load_config
 from ..datadir import make_data_dir

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import InputError, needs_extra
-from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
+from ...drivers.files.sign import read_checked
 from ...drivers.reading import Measures
 from ...models.modelfile import load_model, shipped_model
 from .options import FILE

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import click
 
 from ...drivers.errors import InputError
-from ...drivers.files.current import read_checked
 from ...drivers.files.options import ReadOptions
+from ...drivers.files.sign import read_checked
 from ...models.modelfile import save_model
 from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from ...models.train import train as train_model

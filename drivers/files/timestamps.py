@@ -31,6 +31,7 @@ from .values import HUGE, parse_number
 EPOCH = datetime(1970, 1, 1)
 END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
+NO_DATE = ("1899-12-3", "1900-01-01", "1970-01-01")  # what programs put before a bare time of day
 MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
 QUARTER_HOUR_MS = 900_000  # every zone changes its clocks on one
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
@@ -62,9 +63,14 @@ def _likely_columns(table: Table) -> list[Column]:
         date, time = columns
         if date in whole and not WHOLE_DAY.fullmatch(table.example[date.position]):
             return [time if time in whole else date]
-        return [time] if time in whole else columns
+        undated = _is_undated(table, time)
+        return [time] if time in whole and not undated else columns
     dates = _holding(table, WHOLE_DAY.fullmatch) if _holding(table, TIME_OF_DAY.fullmatch) else []
     return columns or (whole or dates)[:1]
+
+
+def _is_undated(table: Table, time: Column) -> bool:
+    return time in _holding(table, lambda cell: cell.startswith(NO_DATE))
 
 
 def _holding(table: Table, fits: Callable[[str], object]) -> list[Column]:
@@ -133,7 +139,10 @@ class Timestamps:
         first, *rest = (block[column.position] for column in self._columns)
         if not rest:
             return first
-        return _texts(first).str.replace(r"[ T]\d\d?:.*", "", regex=True) + " " + _texts(rest[0])
+        clocks = _texts(rest[0])
+        if _is_undated(self._table, self._columns[1]):
+            clocks = clocks.str[len("1970-01-01 ") :]
+        return _texts(first).str.replace(r"[ T]\d\d?:.*", "", regex=True) + " " + clocks
 
     def _from_numbers(self, numbers: Floats) -> Times:
         numbers = np.clip(numbers, -HUGE, HUGE)

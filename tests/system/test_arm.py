@@ -23,14 +23,21 @@ pytestmark = pytest.mark.skipif(
 TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
 # Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and long training are left out.
 SUITES = {
-    "files": ("drivers/files/test_*.py", "not memory and not hypothesis"),
-    "store": ("daemon/store/test_*.py", "not any_damage"),
+    "files": ("drivers/files/test_*.py", "(test_reader.py or workbook or writer) and not memory and not hypothesis"),
+    "store": ("daemon/store/test_*.py", "not recovery or only_in_its_log"),
     "labels": ("daemon/labelling/test_answers.py", ""),
     "model file": ("models/test_model_file.py", ""),
     "network": ("models/test_network.py", ""),
     "scores": ("models/test_evaluation.py", ""),
     "detector": ("models/test_detector.py", "restart_changes or clock_jumps or any_valid or later_reading or memory"),
 }
+# The command, with every step of fine-tuning but fewer repeats of each.
+BRIEFLY = """
+from pondpower.daemon.cli.main import main
+from pondpower.models.training import finetune, rehearsal
+rehearsal.PLANTS, rehearsal.ATTENDED_PLANTS, rehearsal.DRILLS, finetune.COPIES, finetune.STEPS = 2, 1, 2, 2, 4
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +96,6 @@ def test_the_shipped_model_decides_as_it_does_here(on_arm, pondpower, days):
 )
 def test_a_model_trains_there_and_works_here(on_arm, pondpower, days, options):
     model = days.with_suffix(".model")
-    on_arm("pondpower", "train", days, "--out", model, *options)
+    on_arm("python", "-c", BRIEFLY, "train", days, "--out", model, *options)
     said, truth = states(pondpower("classify", days, "--model", model).stdout), states(days.read_text())
     assert sum(ours == theirs for ours, theirs in zip(said, truth, strict=True)) > 0.7 * len(truth)

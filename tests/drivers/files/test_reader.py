@@ -482,3 +482,11 @@ def test_rows_that_share_a_time_as_the_clocks_go_back(times):
 def test_rows_that_share_only_midnights_are_refused(read, day):
     with pytest.raises(InputError, match="`Date` holds dates with no time of day"):
         read("Date,V,A\n" + f"{day},26,1\n" * 20 + "Saved 2026-06-22 09:00,,\n")
+
+
+@pytest.mark.parametrize("no_date", ["1970-01-01", "1900-01-01", "1899-12-30"])
+def test_a_time_of_day_that_was_given_a_first_date_takes_the_date_beside_it(tmp_path, no_date):
+    rows = (f"2026-06-21,{no_date} 11:00:0{second},26,-4\n" for second in range(3))
+    (tmp_path / "log.csv").write_text("Date,Time,Voltage,Current\n" + "".join(rows))
+    times = read_recording(tmp_path / "log.csv", ReadOptions(zone="UTC")).times
+    assert times.tolist() == [1_782_039_600, 1_782_039_601, 1_782_039_602]
