@@ -13,7 +13,7 @@ test: .venv/has-test
 	$(BIN)/pytest -q -n 3 $(ARGS)
 
 test-system: .venv/has-dev
-	$(BIN)/pytest -q -n 3 --dist loadfile --timeout 1100 tests/system $(ARGS)
+	$(BIN)/pytest -q -n 5 --dist loadfile --timeout 1100 tests/system $(ARGS)
 
 # mypy names a package after its folder, so it sees the checkout through a link.
 lint: .venv/has-dev

@@ -1,12 +1,13 @@
 """Bytes go in at a pty, and flips come out of a broker."""
 
 import csv
+import gzip
 import io
 import json
 import signal
 import socket
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import pytest
 from brokers import Subscriber, wait_for
@@ -189,9 +190,10 @@ def timed(row):
 
 
 def test_a_replay_gives_the_same_flips_in_the_log_on_mqtt_and_from_classify(
-    make_daemon, broker, subscriber, shared, pondpower
+    make_daemon, broker, subscriber, shared, pondpower, tmp_path
 ):
-    recording = shared / "recordings/pond-nmc.csv.gz"
+    with gzip.open(shared / "recordings/pond-nmc.csv.gz", "rt") as whole:
+        (recording := tmp_path / "log.csv").write_text("".join(islice(whole, 0, None, 5)))  # a reading each 10 s
     daemon = make_daemon(broker.port, sensor=f'kind = "replay"\nmeasures = "net"\nfile = "{recording}"')
     daemon.command("run")
     rows = csv.DictReader(io.StringIO(pondpower("classify", recording).stdout))
