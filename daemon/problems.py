@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+CANNOT_STORE = "nothing can be stored"  # how the evidence of `storage` begins while writes fail
+
 
 class Problem(NamedTuple):
     title: str

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...drivers.errors import ConfigError, PondpowerError
+from ..problems import CANNOT_STORE
 from ..store import recovery
 from ..store.database import FILE_NAME, Database, DatabaseError, connect, is_damage, is_full_or_busy
 
@@ -105,7 +106,7 @@ class Connection:
         self._state = replace(self._state, db=None) if isinstance(self._state, Failing) else Closed()
 
     def _fail(self, error: Exception) -> None:
-        reason = f"nothing can be stored: {error}"
+        reason = f"{CANNOT_STORE}: {error}"
         if reason != self.failure:
             expected = isinstance(error, DatabaseError | OSError | ConfigError)
             log.warning("Store: %s. Sampling and MQTT go on", reason, exc_info=not expected)

@@ -13,13 +13,14 @@ from ..config import Config
 from ..control import DaemonStatus, ask_daemon
 from ..datadir import is_held
 from ..labelling import review
+from ..problems import CANNOT_STORE
 from ..store import flips, problem_log, recovery, thinning
 from ..store.checkpoint import read_checkpoint
 from ..store.flips import PublicFlip
 from ..times import iso
 
 AHEAD_S = 60  # by which the daemon's clock may lead this one
-UNWRITABLE = "nothing can be stored: the disk is full or read-only. If the card is failing, make a backup now"
+UNWRITABLE = f"{CANNOT_STORE}: the disk is full or read-only. If the card is failing, make a backup now"
 UNREACHABLE = "not known, since the daemon cannot be asked"
 
 

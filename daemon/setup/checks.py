@@ -28,6 +28,7 @@ from ..mqtt.discovery import discovery
 from ..mqtt.link import too_large
 from ..mqtt.probe import echoes, logged_in
 from ..mqtt.topics import Topics
+from ..problems import CANNOT_STORE
 from ..store import recovery
 from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
 from ..store.integrity import is_sound
@@ -135,7 +136,7 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
 def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
     for name, evidence in status.problems.items():
-        failing = name == "sensor_wiring" or evidence.startswith("nothing can be stored")
+        failing = name == "sensor_wiring" or evidence.startswith(CANNOT_STORE)
         yield Finding("FAIL" if failing else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
         reading = next(daemon_readings(config.data_dir))
