@@ -82,6 +82,10 @@ class Storage(Table, kw_only=True, frozen=True):
     max_mb: Annotated[float, Meta(ge=1)] = 1000.0
 
 
+class Learning(Table, kw_only=True, frozen=True):
+    automatic: bool = True  # retrain unasked. Hindsight settles the history either way
+
+
 class Config(Table, kw_only=True, frozen=True):
     sensor: SensorSettings
     name: str = "pond"
@@ -92,6 +96,7 @@ class Config(Table, kw_only=True, frozen=True):
     pump: Pump = field(default_factory=Pump)
     alerts: Alerts = field(default_factory=Alerts)
     storage: Storage = field(default_factory=Storage)
+    learning: Learning = field(default_factory=Learning)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", self.name):

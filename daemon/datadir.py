@@ -22,10 +22,10 @@ def make_data_dir(data_dir: Path) -> None:
 
 
 @contextmanager
-def sole_use(folder: Path, refusal: str) -> Iterator[None]:
+def sole_use(folder: Path, refusal: str, wait_s: float = 0) -> Iterator[None]:
     """Hold a folder against other processes. The kernel lets go when this one dies."""
     with folder_handle(folder) as handle:
-        if not lock_within(handle, 0.2):  # it may only have been `is_held` looking
+        if not lock_within(handle, wait_s + 0.2):  # it may only have been `is_held` looking
             raise PondpowerError(refusal)
         yield
 
@@ -45,12 +45,17 @@ def is_held(folder: Path) -> bool:
     return False
 
 
+def job_folder(data_dir: Path, job: str) -> Path:
+    """The folder that a kind of long job holds while it runs."""
+    make_data_dir(data_dir)
+    (folder := data_dir / f".{job}").mkdir(exist_ok=True)
+    return folder
+
+
 @contextmanager
 def scratch_folder(data_dir: Path, job: str) -> Iterator[Path]:
     """Room for a long job's files, since /tmp may be held in memory. Only one job of a kind can have it."""
-    make_data_dir(data_dir)
-    held = data_dir / f".{job}"
-    held.mkdir(exist_ok=True)
+    held = job_folder(data_dir, job)
     with sole_use(held, f"another {job} is running, or a restore. Try again when it has finished"):
         folder = held / "files"
         shutil.rmtree(folder, ignore_errors=True)  # what a power cut left

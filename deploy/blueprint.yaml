@@ -1,7 +1,7 @@
 blueprint:
-  name: "pondpower: ask about each flip"
+  name: "pondpower: ask about doubtful flips"
   description: >-
-    When the pump changes source, sends a phone a notification with Right, Wrong and Not sure.
+    When hindsight doubts a flip, sends a phone a quiet notification with Yes, No and Not sure. A healthy site sends none.
     The answer is stored as a label for that flip, however much later it comes.
   domain: automation
   homeassistant:
@@ -19,12 +19,6 @@ blueprint:
       default: pond
       selector:
         text:
-    up_to_percent:
-      name: Ask only up to this confidence
-      description: At 100, every flip is asked about. Lower it once the model is reliable.
-      default: 100
-      selector:
-        number: { min: 50, max: 100, unit_of_measurement: "%" }
 
 mode: queued
 max: 50
@@ -35,12 +29,11 @@ trigger_variables:
 
 variables:
   phone: !input phone
-  up_to_percent: !input up_to_percent
 
 triggers:
-  - id: flip
+  - id: question
     trigger: mqtt
-    topic: "pondpower/{{ pond }}/flip"
+    topic: "pondpower/{{ pond }}/question"
     qos: 1
   - id: answer
     trigger: event
@@ -50,34 +43,26 @@ actions:
   - choose:
       - conditions:
           - condition: trigger
-            id: flip
-          - alias: A switch of the pump, from the last 12 hours, so that an outage ends in no flood
-            condition: template
-            value_template: >-
-              {% set flip = trigger.payload_json %}
-              {{ flip.cause != 'model'
-                 and (not flip.clock_set or now().timestamp() - flip.unix_time < 12 * 3600)
-                 and 100 * [flip.probability, 1 - flip.probability] | max <= up_to_percent }}
+            id: question
         sequence:
           - variables:
-              flip: "{{ trigger.payload_json }}"
+              question: "{{ trigger.payload_json }}"
               # A button carries all that its answer needs, so it still works after Home Assistant restarts.
-              about: "pondpower/{{ pond }}/{{ flip.id }}"
+              about: "pondpower/{{ pond }}/{{ question.id }}"
           - action: "notify.{{ ('mobile_app_' ~ device_attr(phone, 'name')) | slugify }}"
             data:
-              title: "{{ pond }}: pump on {{ flip.state }}"
-              message: >-
-                Did the pump switch to the {{ flip.state }}
-                {{ 'by' if flip.cause == 'gap' else 'at' }}
-                {{ (flip.unix_time if flip.clock_set else now().timestamp()) | timestamp_custom('%H:%M') }}?
-                The battery was at {{ flip.voltage | round(1) }} V.
+              title: "{{ pond }}: a flip is in doubt"
+              message: "{{ question.text }} {{ question.why }}."
               data:
-                # A flip that arrives twice replaces its own notification.
                 tag: "{{ about }}"
                 group: pondpower
+                # It can come at night, and is never urgent. These keep Android and iOS silent.
+                channel: pondpower questions
+                importance: low
+                push: { interruption-level: passive }
                 actions:
-                  - { title: Right, action: "{{ about }}/right" }
-                  - { title: Wrong, action: "{{ about }}/wrong" }
+                  - { title: "Yes", action: "{{ about }}/right" }
+                  - { title: "No", action: "{{ about }}/{{ question['no'] }}" }
                   - { title: Not sure, action: "{{ about }}/unsure" }
       - conditions:
           - condition: trigger

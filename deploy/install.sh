@@ -16,7 +16,6 @@ UNIT_DIR=/usr/local/lib/systemd/system
 CONFIG_DIR=/etc/pondpower
 DATA_DIR=/var/lib/pondpower
 SERVICES=(pondpower.service pondpower-web.service)
-TIMER=pondpower-retrain.timer
 SETTLE_S=5
 
 usage() {
@@ -84,7 +83,7 @@ build() {
   # pip writes into the folder that it builds from, and the owner's copy must not gain files of root's.
   cp -r "$SOURCE"/{pyproject.toml,README.md,LICENSE,__init__.py,daemon,drivers,models} "$release/source"
   chmod -R u=rwX,go=rX "$release"
-  install -m 644 "$SOURCE"/deploy/*.{service,timer} "$release/units"
+  install -m 644 "$SOURCE"/deploy/*.service "$release/units"
   install -m 755 "$SOURCE/deploy/install.sh" "$release"
   make_venv
   pins_to_apt > "$release/constraints.txt"
@@ -142,6 +141,14 @@ roll_back() {
   [[ -z $previous ]] || say "The upgrade failed. The version from before is still in use."
 }
 
+remove_unit() {
+  [[ -e $UNIT_DIR/$1 ]] || return 0
+  systemctl disable --quiet --now "$1"
+  systemctl reset-failed "$1" 2> /dev/null || true
+  rm -f "$UNIT_DIR/$1" "/var/lib/systemd/timers/stamp-$1"
+  systemctl daemon-reload
+}
+
 install_or_upgrade() {
   local unit wanted=()
   [[ -f $SOURCE/pyproject.toml ]] || fail "run deploy/install.sh in a copy of pondpower's source"
@@ -160,10 +167,10 @@ install_or_upgrade() {
   switch_to "$release"
   # What the owner has disabled since stays so.
   if [[ ! -e $PREFIX/enabled ]]; then
-    systemctl enable --quiet "${SERVICES[@]}" "$TIMER"
+    systemctl enable --quiet "${SERVICES[@]}"
     touch "$PREFIX/enabled"
   fi
-  for unit in "${SERVICES[@]}" "$TIMER"; do
+  for unit in "${SERVICES[@]}"; do
     if systemctl is-enabled --quiet "$unit" || systemctl is-active --quiet "$unit"; then wanted+=("$unit"); fi
   done
   if ((${#wanted[@]})) && ! systemctl restart "${wanted[@]}" 2> /dev/null; then
@@ -175,7 +182,9 @@ install_or_upgrade() {
   fi
   trap - EXIT
 
-  systemctl try-restart --no-block pondpower-retrain.service  # one under way is about to lose its files
+  for unit in ${previous:+"$previous"/units/*}; do
+    [[ -e $release/units/${unit##*/} ]] || remove_unit "${unit##*/}"
+  done
   find "$PREFIX" -mindepth 1 -maxdepth 1 -type d ! -path "$release" -exec rm -rf {} +
   say "Installed $("$COMMAND" --version)"
   if cmp --silent "$SOURCE/deploy/config.example.toml" "$CONFIG_DIR/config.toml"; then
@@ -185,20 +194,13 @@ install_or_upgrade() {
 
 uninstall() {
   local unit
-  for unit in "$TIMER" pondpower-retrain.service "${SERVICES[@]}"; do
-    if [[ -e $UNIT_DIR/$unit ]]; then
-      systemctl disable --quiet --now "$unit"
-      systemctl reset-failed "$unit" 2> /dev/null || true
-      rm "$UNIT_DIR/$unit"
-    fi
-  done
-  systemctl daemon-reload
-  rm -rf "$PREFIX" "$COMMAND" "/var/lib/systemd/timers/stamp-$TIMER"
+  for unit in "${SERVICES[@]}" "$CURRENT"/units/*; do remove_unit "${unit##*/}"; done
+  rm -rf "$PREFIX" "$COMMAND"
   say "Removed pondpower"
 }
 
 purge() {
-  rm -rf "$CONFIG_DIR" "$DATA_DIR" /etc/systemd/system/pondpower{,-web,-retrain}.{service,timer}.d
+  rm -rf "$CONFIG_DIR" "$DATA_DIR" /etc/systemd/system/pondpower{,-*}.{service,timer}.d
   if id pondpower &> /dev/null; then userdel pondpower; fi
   say "Deleted $CONFIG_DIR, $DATA_DIR and the user"
 }

@@ -57,6 +57,7 @@ def _alone(data_dir: Path) -> Iterator[Path]:
         scratch_folder(data_dir, "import"),
         scratch_folder(data_dir, "backup"),
         registry.holding(data_dir),
+        scratch_folder(data_dir, registry.JOB),
         scratch_folder(data_dir, "restore") as staged,
     ):
         yield staged

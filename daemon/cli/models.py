@@ -1,5 +1,6 @@
 """`pondpower models` and `rollback`: which model is in use."""
 
+import time
 from pathlib import Path
 
 import click
@@ -28,6 +29,7 @@ def models(file: Path | None, config_path: Path) -> None:
             seen = [(first_s, just_after(last_s))]
             if registry.in_use(config.data_dir)[0].id != chosen.id:
                 registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen)
+                held.chosen_s = time.time()
     model, problem = registry.in_use(config.data_dir)
     if problem := problem or registry.mismatch(model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
@@ -38,11 +40,19 @@ def models(file: Path | None, config_path: Path) -> None:
     for model_id, about in [*reversed(rows), (shipped_model().id, "Shipped with pondpower")]:
         click.echo(f"{mark if model_id == model.id else ' '} {model_id}  {about}")
         mark = " " if model_id == model.id else mark
+    _say_if_paused(config.data_dir)
 
 
 @click.command()
+@click.option("--undo", is_flag=True, help="Bring back the model that was rolled back last.")
 @config_option
-def rollback(config_path: Path) -> None:
+def rollback(undo: bool, config_path: Path) -> None:
     """Go back to the model before the one in use."""
     data_dir = read_config(config_path).data_dir
-    click.echo(registry.roll_back(data_dir))
+    click.echo(registry.undo_rollback(data_dir) if undo else registry.roll_back(data_dir))
+    _say_if_paused(data_dir)
+
+
+def _say_if_paused(data_dir: Path) -> None:
+    if until_s := registry.history(data_dir).paused_until_s(time.time()):
+        click.echo(f"Automatic retraining leaves your choice alone until {spoken(until_s)}", err=True)

@@ -21,7 +21,7 @@ from .options import config_option, read_config
 def report(config_path: Path, since: str | None, until: str | None, as_json: bool) -> None:
     """Show hours, energy and money saved, by month.
 
-    It follows your corrections. Energy and money need the config's [pump] table.
+    It follows hindsight and your corrections. Energy and money need the config's [pump] table.
     """
     config = read_config(config_path)
     since_s, until_s = parse_range(since, until, daemon_time_s(config.data_dir))

@@ -1,24 +1,33 @@
-"""`pondpower retrain`: train on the store, and promote the result if it earns it."""
+"""`pondpower retrain`: settle the history, train on it, and promote the result if it earns it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from ..learning import promotion
+from ..learning import job
 from .options import config_option, read_config
 from .progress import progress_bar
 
 
 @click.command()
+@click.option("--automatic", is_flag=True, help="Do what the daemon does by itself: train only if that is due.")
 @config_option
-def retrain(config_path: Path) -> None:
-    """Train on your labels, and use the result if it is no worse.
+def retrain(automatic: bool, config_path: Path) -> None:
+    """Bring hindsight up to date, train, and use the result if it is clearly better.
 
-    The new model and the one in use are compared on labels that neither has seen. The daemon needs no restart.
+    The daemon does this by itself, and it needs no labels. The new model and the one in use are compared on days that
+    neither has seen. The daemon needs no restart.
     """
     os.nice(19)
+    with suppress(OSError):  # if memory runs out, this goes and the daemon stays
+        Path("/proc/self/oom_score_adj").write_text("900")
     config = read_config(config_path)
-    with progress_bar("Training") as progress:
-        outcome = promotion.retrain(config, progress)
-    click.echo(outcome.reason)
+    if automatic:
+        outcome = job.learn_by_itself(config)
+    else:
+        with progress_bar("Training") as progress:
+            outcome = job.retrain(config, progress)
+    if outcome:
+        click.echo(outcome.reason)

@@ -22,17 +22,17 @@ ORIGIN = "cli"
 @click.option("--count", default=10, type=click.IntRange(1, 300), help="How many at most.")
 @config_option
 def review(only_list: bool, count: int, config_path: Path) -> None:
-    """Answer the questions that teach the model the most."""
+    """Answer questions about the times that are in doubt."""
     data_dir = read_config(config_path).data_dir
     with open_store(data_dir) as db:
-        if not queue(db, data_dir, 1):
+        if not queue(db, 1):
             click.echo("Nothing to review", err=True)
         elif only_list:
-            for item in queue(db, data_dir, count):
+            for item in queue(db, count):
                 click.echo(f"{item.kind:<7}{item.about:<15}{spoken(item.at_s)}  {item.state.word:<8}{item.why}")
         else:
             for _ in range(count):
-                waiting = queue(db, data_dir, 1)
+                waiting = queue(db, 1)
                 try:
                     if not waiting or not (given := _ask(db, waiting[0], daemon_time_s(data_dir))):
                         break

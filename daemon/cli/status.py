@@ -30,8 +30,9 @@ def status(config_path: Path, as_json: bool) -> None:
         "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
         "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
         "Model": found.model,
+        "Accuracy": found.self_check and found.self_check.sentence(),
         "Last flip": flip and f"to {flip.state} at {flip.timestamp} (id {flip.id})",
-        "To review": found.awaiting_review and f"{found.awaiting_review} flips: `pondpower review`",
+        "To review": found.awaiting_review and f"{found.awaiting_review}: `pondpower review`",
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
     problems = [("Problem", f"{key}: {why}") for key, why in found.problems.items()]

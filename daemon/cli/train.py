@@ -14,7 +14,7 @@ from ...models.modelfile import save_model
 from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from ...models.train import train as train_model
 from ..config import load_config
-from ..learning.dataset import stored_dataset
+from ..learning.job import labelled_recordings
 from ..privileges import become_owner
 from .options import FILE, config_option
 from .progress import progress_bar
@@ -50,7 +50,7 @@ def train(
     """Train a model for your site, by fine-tuning the shipped one.
 
     FILE is a CSV file or a workbook of readings. It needs no labels: where its state column is empty or missing, the
-    model learns from hindsight. With no FILE, the labels in the daemon's store are used. This only writes the model;
+    model learns from hindsight. With no FILE, the daemon's store is used. This only writes the model;
     `retrain` also puts it to work.
     """
     options = TrainingOptions(**choices)
@@ -68,8 +68,8 @@ def train(
         config = load_config(config_path)
         # In a child process, since this one must stay the caller to write the model.
         with ProcessPoolExecutor(1, initializer=become_owner, initargs=(config,)) as owner:
-            recordings = owner.submit(stored_dataset, config.data_dir).result()
-        options = replace(options, measures=options.measures or config.sensor.measures, self_teaching=False)
+            recordings = owner.submit(labelled_recordings, config).result()
+        options = replace(options, measures=options.measures or config.sensor.measures)
     with progress_bar("Training") as progress:
         model, notes = train_model(recordings, options, progress)
     save_model(model, out)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec import Struct
+
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..store import flips, labels
@@ -10,7 +12,7 @@ from ..store.labels import Label
 from ..times import parse_time, spoken
 from . import answers
 from .review import Question
-from .verdict import VERDICTS
+from .verdict import VERDICTS, Verdict
 
 _ON = {State.BATTERY: "the battery", State.GRID: "the grid"}
 _MOMENTS = {
@@ -20,6 +22,23 @@ _MOMENTS = {
     "grid": (State.GRID, State.GRID, "No, it stayed on the grid"),
     "unsure": (State.UNKNOWN, State.UNKNOWN, "Not sure"),
 }
+
+
+class FlipQuestion(Struct):
+    """The `question` topic. `no` is the verdict that the answer "no" stands for."""
+
+    id: int
+    unix_time: float
+    state: str
+    text: str
+    why: str
+    no: Verdict
+
+
+def for_a_phone(db: Database, question: Question) -> FlipQuestion:
+    no: Verdict = "already" if question.late else "wrong"
+    text, _ = wording(db, question)
+    return FlipQuestion(int(question.about), question.at_s, question.state.word, text, question.why, no)
 
 
 def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:

@@ -1,79 +1,76 @@
-"""The stored samples that are worth training on: labelled ones, with the history that leads up to them."""
+"""What a retrain learns from: the last weeks, and the older labels that say more than hindsight does."""
 
-import math
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from ...drivers.errors import InputError
-from ...drivers.reading import State
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
-from ..access import open_store
-from ..store import samples, timeline
+from ...models.training.teaching import DISPUTE_S, Lesson, lesson_from
+from ..store import hindsight, samples, timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
-from ..times import HOUR_S
-from .registry import Range
+from ..times import DAY_S, HOUR_S
+from .disputes import believed
+from .readings import read_hours
 
-MAX_ROWS = 1_200_000  # the owner's labels come first, then the newest automatic ones
-WARM_UP_S = 10 * 60  # before a label, read in full
-LEAD_IN_HOURS = 12  # before that, read sparsely: the slow features need only the outline
-LEAD_IN_ROWS = 360  # an hour
-
-
-def stored_dataset(data_dir: Path) -> list[Recording]:
-    with open_store(data_dir) as db:
-        dataset = read_dataset(db)
-    if not dataset:
-        raise InputError("nothing is labelled yet. Start with `pondpower review`")
-    return dataset
+APART_S = 1.0
+MAX_DAYS, MAX_ROWS = 28, 1_220_000  # 14 days at a reading a second
+MAX_OLDER_ROWS = 250_000
+MARGIN_HOURS = 1  # either side of an older label, read in full
+LEAD_IN_HOURS, LEAD_IN_APART_S = 72, 30.0  # before that, in outline: the inputs remember three days
 
 
-def read_dataset(db: Database) -> list[Recording]:
-    labelled = timeline.labelled(db)
-    counts = samples.count_by_hour(db)
-    strides: dict[int, int] = {}  # for each hour that is read, one sample in how many
-    rows = 0
-    for wanted in (timeline.labelled(db, owner_only=True), labelled):
-        for start_s, end_s, _ in reversed(wanted.stretches()):
-            first = int((start_s - WARM_UP_S) // HOUR_S)
-            for hour in range(math.ceil(end_s / HOUR_S) - 1, first - LEAD_IN_HOURS - 1, -1):
-                count = counts.get(hour, 0)
-                stride = 1 if hour >= first else max(count // LEAD_IN_ROWS, 1)
-                more = count // stride - (count // strides[hour] if hour in strides else 0)
-                if more > 0 and rows + more <= MAX_ROWS:
-                    strides[hour] = stride
-                    rows += more
-    chosen = Timeline.covering([(hour * HOUR_S, (hour + 1) * HOUR_S) for hour in strides])
-    dataset = [
-        recording
-        for part in chosen.stretches()
-        for recording in _read(db, (part.start_s, part.end_s), labelled, strides)
-    ]
-    return [recording for recording in dataset if (recording.states != State.UNKNOWN).any()]
+def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
+    """Oldest first, and the last one holds the recent days. Only settled time is read, since labels are checked there."""
+    if (until_s := hindsight.end_s(db)) is None:
+        return []
+    last_hour = int(until_s // HOUR_S)
+    rows = {hour: min(count, round(HOUR_S / APART_S)) for hour, count in samples.count_by_hour(db).items()}
+    newest_first = np.cumsum([rows.get(last_hour - back, 0) for back in range(MAX_DAYS * 24)])
+    since_s = (last_hour + 1 - int(np.searchsorted(newest_first, MAX_ROWS, "right"))) * HOUR_S
+    recent = Recording.join(read_hours(db, since_s, until_s, measures, APART_S))
+    if not len(recent):
+        return []
+    return [*_older_lessons(db, measures, since_s, rows), _lesson(db, recent)]
 
 
-def _read(db: Database, times_s: Range, labelled: Timeline, strides: dict[int, int]) -> list[Recording]:
-    """Where the clock went back, two runs share the same times and a label cannot say which it meant."""
-    parts: list[Recording] = []
-    breaks = [0]
-    for block in samples.blocks(db, *times_s):
-        stride = strides[int(block.samples.times[0] // HOUR_S)]
-        if not len(found := block.samples[block.samples.trusted][::stride]):
-            continue
-        part = Recording(found.times, found.volts, found.amps, labelled.at(found.times))
-        if stride > 1:
-            part.states[:] = State.UNKNOWN
-        if parts and part.times[0] <= parts[-1].times[-1]:
-            part.states[part.times <= parts[-1].times[-1]] = State.UNKNOWN
-            parts[-1].states[parts[-1].times >= part.times[0]] = State.UNKNOWN
-            breaks.append(len(parts))
-        parts.append(part)
-    return [Recording.join(parts[first:last]) for first, last in pairwise([*breaks, len(parts)]) if parts]
+def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -> Lesson:
+    """With `taught`, the readings outside it are only history."""
+    range_s = readings.times[0], readings.times[-1] + 1
+    said, guesses = believed(db, *range_s).at(readings.times), timeline.settled(db, *range_s).at(readings.times)
+    sure = timeline.settled(db, *range_s, hindsight.SURE).covers(readings.times)
+    if taught:
+        history = ~taught.covers(readings.times)
+        said[history], sure[history] = State.UNKNOWN, False
+    return lesson_from(replace(readings, states=said), guesses, sure)
 
 
-def within(recording: Recording, ranges: list[Range]) -> Recording:
-    """The same readings, keeping only the labels inside `ranges`."""
-    states = np.where(Timeline.covering(ranges).covers(recording.times), recording.states, np.int8(State.UNKNOWN))
-    return Recording(recording.times, recording.volts, recording.amps, states)
+def _older_lessons(db: Database, measures: Measures, until_s: float, rows: dict[int, int]) -> list[Lesson]:
+    said, sure = believed(db, 0, until_s), timeline.settled(db, 0, until_s, hindsight.SURE)
+    news = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
+    apart_s: dict[int, float] = {}  # for each hour that is read
+    for start_s, end_s, _ in sorted(news, reverse=True):
+        if min(end_s, until_s) - start_s > DISPUTE_S:
+            first = int(start_s // HOUR_S) - MARGIN_HOURS
+            end = int(min(end_s + (MARGIN_HOURS + 1) * HOUR_S, until_s) // HOUR_S)
+            wanted = dict.fromkeys(range(first - LEAD_IN_HOURS, first), LEAD_IN_APART_S) | apart_s
+            wanted |= dict.fromkeys(range(max(first, end - DAY_S // HOUR_S), end), APART_S)
+            if sum(min(rows.get(hour, 0), HOUR_S / each_s) for hour, each_s in wanted.items()) > MAX_OLDER_ROWS:
+                break
+            apart_s = wanted
+    in_full = _covering(hour for hour in apart_s if apart_s[hour] == APART_S)
+    lessons = []
+    for start_s, end_s, _ in _covering(apart_s).stretches():
+        readings = Recording.join(
+            part
+            for hour in range(int(start_s // HOUR_S), int(end_s // HOUR_S))
+            for part in read_hours(db, hour * HOUR_S, (hour + 1) * HOUR_S, measures, apart_s[hour])
+        )
+        lessons += [_lesson(db, readings, in_full)] if len(readings) else []
+    return lessons
+
+
+def _covering(hours: Iterable[int]) -> Timeline:
+    return Timeline.covering([(hour * HOUR_S, (hour + 1) * HOUR_S) for hour in hours])

@@ -1,54 +1,67 @@
-"""Splits the labels into those to learn from and those to be tested on."""
+"""Which days a new model is tested on. Each is held out of one of two trials, and the model in use saw none."""
 
-from collections import defaultdict
-from itertools import pairwise
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ...drivers.recording import Recording
-from ..store.blocks import edges
+from ...drivers.recording import Floats
+from ...models.training.days import day_of
+from ...models.training.teaching import Lesson
+from ..store import timeline
+from ..store.database import Database
 from ..store.timeline import Timeline
-from ..store.units import just_after
-from .registry import Range
+from ..times import DAY_S
+from .registry import Entry
 
-EPISODE_S = 4 * 3600
-EVERY = 5  # one new episode in this many is held out. It is odd, since switches alternate in direction
-MIN_HELD_OUT = 2
+TRIALS = 2
+NOT_TESTED = -1
+WARM_UP_DAYS = 7  # the inputs remember little that is older, so after these a replay has the daemon's own state
+LEAST_DAYS, MOST_DAYS = 7, 14  # of the newest, which can be tested on
+LONGEST_ANSWER_S = 1.5 * DAY_S  # a label that covers more is shared out by the day
 
 
-def split(dataset: list[Recording], seen_s: list[Range]) -> tuple[list[Range], list[Range]]:
-    """The times to train on, and the times to test on, of which the current model saw none.
+class Answer(NamedTuple):
+    id: int
+    start_s: float
+    end_s: float
 
-    Labelled time is cut into episodes. Those with a switch, on battery and on grid are each shared out alike.
+
+def answers_between(db: Database, since_s: float, until_s: float) -> list[Answer]:
+    """The owner's labels, each from its first moment to its last."""
+    found: dict[int, Answer] = {}
+    for said in timeline.owners_labels(db, since_s, until_s):
+        earlier = found.get(said.id, said)
+        found[said.id] = Answer(said.id, min(said.start_s, earlier.start_s), max(said.end_s, earlier.end_s))
+    return list(found.values())
+
+
+def trial_of(times_s: Floats, answers: list[Answer], in_use: Entry | None) -> NDArray[np.int8]:
+    """For each reading, the trial that is tested on it.
+
+    A day is new to the model in use if it was not trained on it, or if the owner has spoken of it since.
     """
-    seen = Timeline.covering(seen_s)
-    kinds: dict[frozenset[int], list[tuple[Range, bool]]] = defaultdict(list)
-    for recording in dataset:
-        times_s = recording.times
-        for start, end in pairwise(edges((recording.states != State.UNKNOWN).astype(np.int64))):
-            if recording.states[start] != State.UNKNOWN:
-                for first, last in pairwise(start + edges((times_s[start:end] - times_s[start]) // EPISODE_S)):
-                    kind = frozenset({int(recording.states[first:last].min()), int(recording.states[first:last].max())})
-                    is_new = not seen.covers(times_s[first:last]).any()
-                    kinds[kind].append(((float(times_s[first]), just_after(times_s[last - 1])), is_new))
-    training: list[Range] = []
-    testing: list[Range] = []
-    tested: set[int] = set()
-    for kind, episodes in kinds.items():
-        new = [episode for episode, is_new in episodes if is_new]
-        held = new[1::EVERY] if len(new) == len(episodes) else new[::EVERY]
-        if len(episodes) >= 2 * MIN_HELD_OUT and len(held) < MIN_HELD_OUT:
-            held = new[-MIN_HELD_OUT:]
-        testing += held
-        tested |= kind if held else set()
-        training += [episode for episode, _ in episodes if episode not in held]
-    if missing := [state.word for state in (State.BATTERY, State.GRID) if state not in tested]:
-        raise InputError(
-            f"too few new labels on {' and '.join(missing)} to test a new model. "
-            "Answer four more flips in the review, or label a few more hours on each source"
-        )
-    if len(testing) < MIN_HELD_OUT:
-        raise InputError("too few new labels to test a new model. Answer three more flips in the review")
-    return sorted(training), sorted(testing)
+    days = day_of(times_s)
+    short = sorted((item.start_s, item.end_s) for item in answers if item.end_s - item.start_s <= LONGEST_ANSWER_S)
+    for start_s, end_s in short:  # an answer goes whole with the day on which it begins
+        first, end = np.searchsorted(times_s, [start_s, end_s])
+        days[first:end] = days[first : first + 1]
+    new = ~Timeline.covering(in_use.trained if in_use else []).covers(times_s)
+    since = Timeline.covering([item[1:] for item in answers if in_use and item.id > in_use.last_label])
+    new |= np.isin(days, np.unique(days[since.covers(times_s)]))
+    all_days = np.unique(days)
+    testable = all_days[-int(np.clip(len(all_days) - WARM_UP_DAYS, LEAST_DAYS, MOST_DAYS)) :]
+    tested = np.intersect1d(testable, days[new])
+    trials = np.full(len(times_s), NOT_TESTED, np.int8)
+    for place, day in enumerate(tested):
+        trials[days == day] = place % TRIALS
+    trials[~new] = NOT_TESTED
+    return trials
+
+
+def without(lesson: Lesson, rows: NDArray[np.bool_]) -> Lesson:
+    """The same readings, with nothing to learn from those rows."""
+    states, labels = (np.where(rows, np.int8(State.UNKNOWN), said) for said in (lesson.readings.states, lesson.labels))
+    return Lesson(replace(lesson.readings, states=states), labels)

@@ -1,96 +1,119 @@
-"""Trains a candidate, replays it beside the model in use, and promotes it only if it is no worse."""
+"""Whether a model trained on the stored days should take the place of the one in use."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
-from ...drivers.recording import Recording
+from ...drivers.recording import Recording, States
 from ...models.detector import Detector
-from ...models.evaluation import pooled, score
-from ...models.modelfile import Model, pretrained
-from ...models.options import TrainingOptions
-from ...models.train import train
-from ..access import open_store
-from ..config import Config
-from ..store import labels
-from ..store.labels import Label
-from . import registry
-from .dataset import read_dataset, within
-from .holdout import split
-from .registry import History, Outcome, Scores
+from ...models.evaluation import row_seconds, score
+from ...models.modelfile import Model
+from ...models.training.drills import passes_drills
+from ...models.training.finetune import tune_to_recent_days
+from ...models.training.labels import check_taught
+from ...models.training.teaching import Lesson
+from ..times import DAY_S, HOUR_S
+from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
+from .registry import Scores
 
-FALSE_FLIP_MINUTES = 8  # a false flip is as bad as this long in the wrong state
-SURE = 0.9
-MAX_DISPUTABLE = 500
+SLIP_MINUTES = 8  # a false flip or a missed switch is as bad as this long in the wrong state
+MARGIN_SHARE, MARGIN_MINUTES = 0.15, 2.0  # a new model must be better by both
+MOST_WRONG = 0.15  # of the time. A model that differs for longer has learned nothing
+LEAST_TESTED_S = 12 * HOUR_S
+TRIAL_COPIES, FINAL_COPIES = 2, 4
 
-Progress = Callable[[float], object] | None
-
-
-def retrain(config: Config, progress: Progress = None) -> Outcome:
-    with registry.changing(config.data_dir) as held:
-        with open_store(config.data_dir) as db:
-            last_label = labels.highest_id(db)
-            last, start = held.outcome, pretrained("live", config.sensor.measures).id
-            if last and last.candidate and (last.last_label, last.started_from) == (last_label, start):
-                return Outcome(
-                    time.time(), False, "Kept the current model: no label has changed since the last retrain"
-                )
-            dataset, owners = read_dataset(db), labels.latest(db, MAX_DISPUTABLE)
-        try:
-            outcome = _compare(config, held, dataset, owners, progress)
-        except InputError as error:
-            outcome = Outcome(time.time(), False, f"Kept the current model: {error}")
-        outcome.last_label, outcome.started_from, held.outcome = last_label, start, outcome
-    return outcome
+Progress = Callable[[float], object]
 
 
-def _compare(
-    config: Config, held: History, dataset: list[Recording], owners: list[Label], progress: Progress
-) -> Outcome:
-    measures = config.sensor.measures
-    current, _ = registry.in_use(config.data_dir)
-    seen_s = next((entry.trained for entry in reversed(held.promoted) if entry.id == current.id), [])
-    training_s, testing_s = split(dataset, seen_s)
-    training = [within(recording, training_s) for recording in dataset]
-    candidate = train(training, TrainingOptions(measures=measures, self_teaching=False), progress).model
-    tests = [test for recording in dataset if ((test := within(recording, testing_s)).states != State.UNKNOWN).any()]
-    old, hours = _replay(current, measures, tests)
-    new, _ = _replay(candidate, measures, tests)
-    promoted = new.wrong_minutes <= old.wrong_minutes and _cost(new) <= _cost(old)
-    reason = (
-        f"{f'Now using model {candidate.id}' if promoted else 'Kept the current model'}: on {hours:.1f} hours "
-        f"of labels that neither had seen, the new one was wrong for {new.wrong_minutes:.1f} minutes "
-        f"with {new.false_flips} false flips, and the old one for {old.wrong_minutes:.1f} with {old.false_flips}"
+class Verdict(NamedTuple):
+    winner: Model | None
+    reason: str
+    tested_hours: float = 0
+    current: Scores | None = None
+    candidate: Scores | None = None
+
+
+def contest(
+    lessons: Sequence[Lesson], trials: States, rivals: Sequence[Model], measures: Measures, progress: Progress
+) -> Verdict:
+    """`trials` is from `trial_of`, for the last lesson. `rivals` are the model in use and any other to be beaten."""
+    *older, recent = lessons
+    test = _Test(recent.readings, trials != NOT_TESTED, measures)
+    if test.seconds < LEAST_TESTED_S:
+        return Verdict(None, "too few readings have come since it was trained to test a new one")
+    old, *others = (test.scores(test.replay(model)) for model in rivals)
+    days = f"on {test.seconds / DAY_S:.1f} days that it had not seen"
+    if cost(old) < MARGIN_MINUTES:
+        return Verdict(
+            None, f"{days}, it was {_in_words(old)}, which leaves nothing to gain", test.seconds / HOUR_S, old
+        )
+
+    def trained(some: Sequence[Lesson], copies: int, step: int) -> Model:
+        some = [lesson for lesson in some if lesson.readings.states.max() >= 0]
+        check_taught([lesson.readings for lesson in some])
+        return tune_to_recent_days(some, measures, copies, lambda share: progress((step + share) / (TRIALS + 1)))
+
+    said = np.full(len(trials), State.UNKNOWN, np.int8)
+    try:
+        for trial in np.unique(trials[trials != NOT_TESTED]).tolist():
+            model = trained([*older, without(recent, trials == trial)], TRIAL_COPIES, trial)
+            np.copyto(said, test.replay(model), where=trials == trial)
+    except InputError:
+        return Verdict(None, "a new one needs two days on which the pump was plainly on each source")
+    new = test.scores(said)
+    verdict = Verdict(
+        None,
+        f"on {test.seconds / DAY_S:.1f} days that neither had seen, the new one was {_in_words(new)}, "
+        f"and the old one {_in_words(old)}",
+        test.seconds / HOUR_S,
+        old,
+        new,
     )
-    if promoted:
-        registry.promote(config.data_dir, held, candidate, reason, training_s)
-    disputed = _disputed(candidate, measures, training, owners)
-    return Outcome(time.time(), promoted, reason, 0, hours, old, new, disputed)
+    if not _beats(new, old) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
+        return verdict._replace(reason=f"{verdict.reason}. That is no clear gain")
+    if not all(_beats(new, other) for other in others):
+        return verdict._replace(reason="the new one is no better than the one that you rolled back")
+    winner = trained(lessons, FINAL_COPIES, TRIALS)
+    if cost(test.scores(test.replay(winner))) > cost(old):
+        return verdict._replace(reason="once it was trained on every day, the new one did worse")
+    if not passes_drills(winner, float(np.median(recent.readings.volts))):
+        return verdict._replace(reason="the new one failed the simulated drills, in which a pump is switched by hand")
+    return verdict._replace(winner=winner)
 
 
-def _replay(model: Model, measures: Measures, tests: list[Recording]) -> tuple[Scores, float]:
-    said = (Detector(model, measures).run(test.times, test.volts, test.amps)[0] for test in tests)
-    got = pooled([score(test.times, test.states, states) for test, states in zip(tests, said, strict=True)])
-    wrong_minutes, false_flips = got.wrong_min_a_day * got.days, got.false_flips_a_day * got.days
-    return Scores(round(wrong_minutes, 1), round(false_flips), got.missed), got.days * 24
+def cost(scores: Scores) -> float:
+    return scores.wrong_minutes + SLIP_MINUTES * (scores.false_flips + scores.missed)
 
 
-def _cost(scores: Scores) -> float:
-    return scores.wrong_minutes + FALSE_FLIP_MINUTES * scores.false_flips
+def _beats(new: Scores, old: Scores) -> bool:
+    return cost(old) - cost(new) >= max(MARGIN_SHARE * cost(old), MARGIN_MINUTES)
 
 
-def _disputed(model: Model, measures: Measures, dataset: list[Recording], owners: list[Label]) -> list[int]:
-    """Labels that the model was trained on and is still sure are mostly wrong."""
-    found = set()
-    for recording in dataset:
-        _, probabilities = Detector(model, measures).run(recording.times, recording.volts, recording.amps)
-        for label in owners:
-            for start_s, end_s, state in label.stretches if label.standing and label.kind != "kept" else []:
-                rows = slice(*np.searchsorted(recording.times, [start_s, end_s]))
-                against = (np.abs(probabilities[rows] - state) > SURE) & (recording.states[rows] == state)
-                if against.sum() > len(against) / 2:
-                    found.add(label.id)
-    return sorted(found)
+def _in_words(scores: Scores) -> str:
+    return (
+        f"wrong for {scores.wrong_minutes:.1f} minutes, with {scores.false_flips} false "
+        f"flip{'s' * (scores.false_flips != 1)} and {scores.missed} missed"
+    )
+
+
+class _Test:
+    """The tested days, with the labels and hindsight as the truth, and a week before them for the inputs to settle."""
+
+    def __init__(self, readings: Recording, tested: np.ndarray, measures: Measures) -> None:
+        self._measures = measures
+        self._readings = replace(readings, states=np.where(tested, readings.states, np.int8(State.UNKNOWN)))
+        self._first = int(np.searchsorted(readings.times, readings.times[tested.argmax()] - WARM_UP_DAYS * DAY_S))
+        self.seconds = float(row_seconds(readings.times).sum(where=self._readings.states >= 0))
+
+    def replay(self, model: Model) -> States:
+        part, said = self._readings[self._first :], np.full(len(self._readings), State.UNKNOWN, np.int8)
+        said[self._first :] = Detector(model, self._measures).run(part.times, part.volts, part.amps)[0]
+        return said
+
+    def scores(self, said: States) -> Scores:
+        got = score(self._readings.times, self._readings.states, said)
+        return Scores(round(got.wrong_min_a_day * got.days, 1), round(got.false_flips_a_day * got.days), got.missed)

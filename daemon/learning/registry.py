@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,10 +19,16 @@ from ...models.modelfile import Model, load_model, save_model, shipped_model
 from ..control import Request, ask_daemon
 from ..datadir import is_held, make_data_dir, sole_use
 from ..store.database import open_database, read_note
+from ..times import DAY_S
 
 FOLDER = "models"
 HISTORY = "history.json"
+FORMAT: Final = 2  # format 1 lacks only fields that have defaults
+JOB = "retrain"
+PAUSE_S = 30 * DAY_S
 RESTORED, RESTORED_NOTE = "restored-{}.json", "restored_history"
+
+LEARNING = "it is still learning this kind of sensor. That takes two or three days of readings, and needs no labels"
 
 Range = tuple[float, float]  # of time, without its end
 
@@ -34,7 +40,7 @@ class Scores(Struct):
 
 
 class Outcome(Struct):
-    """A retrain's end. The scores are over `tested_hours` of labels that neither model had trained on."""
+    """A retrain's end. The scores are over `tested_hours` that neither model had trained on."""
 
     time_s: float
     promoted: bool
@@ -43,15 +49,18 @@ class Outcome(Struct):
     tested_hours: float = 0
     current: Scores | None = None
     candidate: Scores | None = None
-    disputed: list[int] = []  # labels that a model trained on them still disbelieves
     started_from: str = ""  # the id of the pretrained weights, which an upgrade may change
+    until_s: float = 0  # how far the history was settled
+    readings: int = 0  # in the store
 
 
 class Entry(Struct):
     id: Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
     time_s: float
     reason: str
-    trained_ms: list[tuple[int, int]] = []  # the labelled times that it learned from
+    trained_ms: list[tuple[int, int]] = []  # the times that it learned from
+    last_label: int = 0  # the newest that there was then
+    replaced: str | None = None  # once rolled back: the id of the model before it, or "" for the shipped model
 
     @property
     def trained(self) -> list[Range]:
@@ -59,10 +68,21 @@ class Entry(Struct):
 
 
 class History(Struct):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = FORMAT
     promoted: list[Entry] = []  # the last is in use; with none, the shipped model is
     rolled_back: list[Entry] = []
     outcome: Outcome | None = None
+    chosen_s: float | None = None  # when the owner rolled back or named a file, if that choice still stands
+
+    @property
+    def refused(self) -> Entry | None:
+        """The model that was rolled back last, if none has been put in use since. It can be brought back."""
+        before = self.promoted[-1].id if self.promoted else ""
+        return next((entry for entry in self.rolled_back[-1:] if entry.replaced == before), None)
+
+    def paused_until_s(self, now_s: float) -> float | None:
+        """Automatic retraining leaves the owner's choice alone for a while."""
+        return self.chosen_s + PAUSE_S if self.chosen_s and now_s < self.chosen_s + PAUSE_S else None
 
 
 def history(data_dir: Path) -> History:
@@ -109,6 +129,12 @@ def load(data_dir: Path, entry: Entry | None) -> Model:
     return load_model(model_path(data_dir, entry.id)) if entry else shipped_model()
 
 
+def load_if_sound(data_dir: Path, entry: Entry) -> list[Model]:
+    with suppress(ModelError):
+        return [load(data_dir, entry)]
+    return []
+
+
 def in_use(data_dir: Path) -> tuple[Model, str | None]:
     """The newest model that loads, and what was wrong with any newer one."""
     problem = None
@@ -129,7 +155,7 @@ def mismatch(model: Model, measures: Measures) -> str | None:
     if model.serves(measures):
         return None
     if model.id == shipped_model().id:
-        return "this kind of sensor needs a model of its own: label some hours on each source, then retrain"
+        return LEARNING
     return (
         f"model {model.id} is for a `{model.measures[0]}` sensor, not `{measures}`. "
         "Correct `sensor.measures`, or run `pondpower rollback`"
@@ -151,6 +177,7 @@ def changing(data_dir: Path) -> Iterator[History]:
     with holding(data_dir):
         found = history(data_dir)
         yield found
+        found.format = FORMAT
         write_durably(data_dir / FOLDER / HISTORY, msgspec.json.format(msgspec.json.encode(found)))
     ask_daemon(data_dir, Request.REFRESH)
 
@@ -159,18 +186,42 @@ def busy(data_dir: Path) -> bool:
     return is_held(data_dir / FOLDER)
 
 
-def promote(data_dir: Path, held: History, model: Model, reason: str, trained: list[Range]) -> None:
+def promote(
+    data_dir: Path, held: History, model: Model, reason: str, trained: list[Range], last_label: int = 0
+) -> None:
     """Inside `changing`. The file is whole on disk before the history names it."""
     save_model(model, model_path(data_dir, model.id))
     trained_ms = [(round(start_s * MILLI), round(end_s * MILLI)) for start_s, end_s in trained]
-    held.promoted.append(Entry(model.id, time.time(), reason, trained_ms))
+    held.promoted.append(Entry(model.id, time.time(), reason, trained_ms, last_label))
+    held.chosen_s = None
 
 
-def roll_back(data_dir: Path) -> str:
+def roll_back(data_dir: Path, seen: int | None = None) -> str:
     """Go back to the model before the one in use. Returns what to tell the owner."""
-    with changing(data_dir) as held:
+    with _changing_as_seen(data_dir, seen) as held:
         if not held.promoted:
             raise InputError("the shipped model is in use, and there is none before it")
-        held.rolled_back.append(held.promoted.pop())
+        held.rolled_back.append(entry := held.promoted.pop())
+        entry.replaced = held.promoted[-1].id if held.promoted else ""
+        held.chosen_s = time.time()
     now = f"model {held.promoted[-1].id}" if held.promoted else "the shipped model"
     return f"Rolled back from model {held.rolled_back[-1].id} to {now}"
+
+
+def undo_rollback(data_dir: Path, seen: int | None = None) -> str:
+    with _changing_as_seen(data_dir, seen) as held:
+        if not (entry := held.refused):
+            raise InputError("there is no rollback to undo, or a newer model has been put in use since")
+        load(data_dir, entry)
+        held.promoted.append(held.rolled_back.pop())
+        held.chosen_s = held.chosen_s if held.refused else None
+    return f"Undid the rollback: model {entry.id} is in use again"
+
+
+@contextmanager
+def _changing_as_seen(data_dir: Path, seen: int | None) -> Iterator[History]:
+    """`seen` is how many promoted models the owner was shown."""
+    with changing(data_dir) as held:
+        if seen not in (None, len(held.promoted)):
+            raise InputError("the model has changed since that page was shown")
+        yield held

@@ -11,10 +11,13 @@ from pathlib import Path
 class Retrainer:
     """Runs one at a time, and hands `done` whether it worked and its last line."""
 
-    def __init__(self, config_path: Path, done: Callable[[bool, str], object]) -> None:
-        self._command = [sys.executable, "-m", "pondpower.daemon.cli", "retrain", "--config", str(config_path)]
+    def __init__(self, config_path: Path, done: Callable[[bool, str], object], automatic: bool = False) -> None:
+        self._command = [sys.executable, "-P", "-m", "pondpower.daemon.cli", "retrain", "--config", str(config_path)]
+        self._command += ["--automatic"] if automatic else []
         self._done = done
         self._turn = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+        self._stopped = False
 
     @property
     def running(self) -> bool:
@@ -26,14 +29,28 @@ class Retrainer:
             threading.Thread(target=self._run, name="retrain", daemon=True).start()
         return started
 
+    def stop(self) -> None:
+        """For good. A retrain can be killed at any moment, since all that it writes is whole or absent."""
+        self._stopped = True
+        if process := self._process:
+            process.kill()
+            process.wait()
+
     def _run(self) -> None:
         environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
         try:
-            ended = subprocess.run(
-                self._command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            self._process = process = subprocess.Popen(
+                self._command,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
             )
-            lines = (ended.stderr if ended.returncode else ended.stdout).splitlines()
-            self._done(not ended.returncode, lines[-1] if lines else "The retrain was stopped")
+            output, errors = process.communicate()
+            lines = (errors or "The retrain was stopped" if process.returncode else output).splitlines()
+            if not self._stopped:
+                self._done(not process.returncode, lines[-1] if lines else "")
         except OSError as error:
             self._done(False, f"The retrain could not start: {error.strerror}")
         finally:

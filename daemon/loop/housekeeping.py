@@ -1,4 +1,4 @@
-"""What the writer does after a commit, and now and then: thin the store, look it over, and publish the energy."""
+"""What the writer does after a commit, and now and then: thin the store, look it over, and publish news."""
 
 import shutil
 import time
@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 from ...drivers.reading import State
 from ..config import Config
-from ..labelling import review
+from ..labelling import questions, review
 from ..reports.energy import energy
-from ..store import flips, recovery, thinning
+from ..store import flips, recovery, samples, thinning
 from ..store.checkpoint import SampleBatch
-from ..store.database import Database
+from ..store.database import Database, read_note, write_note
+from ..times import DAY_S
 from .publisher import Publisher
 
 EVERY_S, SOON_S = 600.0, 1.0
 MIN_FREE_MB = 100
 LOW_MARGIN = 0.95
+ASKED = "asked_until_s"  # the note that says how far the `question` topic has come
+ASK_WITHIN_S = 2 * DAY_S
 
 
 class Findings(NamedTuple):
@@ -52,9 +55,19 @@ class Housekeeping:
         if thinning.thin(db, config.storage.max_mb * 1e6) == thinning.BLOCKS_AT_ONCE:
             self.due_s = self._done_s + SOON_S
         low_v = config.alerts.battery_low_v or below_the_cut_off(db)
-        self.findings = Findings(review.count_waiting(db), low_v, recovery.loss(db) or self._low_space())
+        waiting = review.queue(db)
+        self.findings = Findings(len(waiting), low_v, recovery.loss(db) or self._low_space())
+        self._ask(db, waiting)
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))
+
+    def _ask(self, db: Database, waiting: list[review.Question]) -> None:
+        """Of the doubted flips that are new and recent, only the weightiest is sent, so a phone is never flooded."""
+        present_s, asked_s = samples.present_s(db), read_note(db, ASKED, float) or 0
+        since_s = max(present_s - ASK_WITHIN_S, asked_s if asked_s <= present_s else 0)
+        new = [question for question in waiting if question.kind == "flip" and question.at_s > since_s]
+        if new and self._publisher.question(questions.for_a_phone(db, new[0])):
+            write_note(db, ASKED, max(question.at_s for question in new))
 
     def _low_space(self) -> str | None:
         free_mb = shutil.disk_usage(self._config.data_dir).free / 1e6

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from ...drivers.reading import State
 from ..control import DaemonStatus, LatestReading
+from ..labelling.questions import FlipQuestion
 from ..mqtt.link import Link
 from ..reports.energy import Energy
 from ..store.flips import Flip
@@ -62,6 +63,13 @@ class Publisher:
     def energy(self, energy: Energy) -> None:
         if self._link:
             self._link.retain(self._link.topics.energy, energy)
+
+    def question(self, question: FlipQuestion) -> bool:
+        """False if there is no broker to take it."""
+        if not (self._link and self._link.ready):
+            return False
+        self._link.send(self._link.topics.question, question)
+        return True
 
     def problems_changed(self, changes: dict[str, str | None]) -> None:
         for name, evidence in changes.items():

@@ -17,13 +17,14 @@ class Topics:
     energy: str
     command: str
     result: str
+    question: str
     discovery: str
     birth: str
 
     @staticmethod
     def of(config: Config) -> "Topics":
         prefix = config.mqtt.discovery_prefix if config.mqtt else ""
-        own = ("source", "flip", "reading", "availability", "status", "energy", "command", "result")
+        own = ("source", "flip", "reading", "availability", "status", "energy", "command", "result", "question")
         return Topics(
             **{name: f"pondpower/{config.name}/{name}" for name in own},
             discovery=f"{prefix}/device/pondpower_{config.name}/config",

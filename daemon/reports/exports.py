@@ -15,15 +15,16 @@ from ..access import open_store
 from ..store import drafts, flips, labels, samples
 from ..store.blocks import Samples
 from ..store.database import Database
-from ..store.timeline import labelled
+from ..store.timeline import labelled, settled
 from ..store.units import just_after
 from ..times import HOUR_S, iso
+from .flip_marks import Mark, marks
 
 Log = Literal["flips", "samples", "labels"]
 PAGE = 500
 COLUMNS = {
-    "flips": "id,timestamp,state,voltage,current,probability,cause,model,answer,clock_set,unix_time",
-    "samples": "timestamp,voltage,current,detected,probability,state,clock_set,unix_time",
+    "flips": "id,timestamp,state,voltage,current,probability,cause,model,answer,clock_set,unix_time,hindsight",
+    "samples": "timestamp,voltage,current,detected,probability,state,clock_set,unix_time,hindsight",
     "labels": "id,timestamp,origin,kind,start,end,state,flip_id,undoes,standing,note,unix_time,unix_start,unix_end",
 }
 
@@ -39,7 +40,7 @@ def export(
 
 
 def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> Iterator[bytes]:
-    said = labelled(db, since_s, until_s)
+    said, later = labelled(db, since_s, until_s), settled(db, since_s, until_s)
     stored = chain(samples.blocks(db, since_s, until_s), _drafted(db, since_s, until_s))
     for _, group in groupby(stored, lambda block: block.samples.times[0] // HOUR_S):
         blocks = list(group)
@@ -56,6 +57,7 @@ def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> It
             writer.states(said.at(hour.times), unknown=None),
             writer.choices(clock_set[order], [False, True]),
             writer.numbers(hour.times, 3),
+            writer.states(later.at(hour.times), unknown=None),
         )
 
 
@@ -68,14 +70,15 @@ def _drafted(db: Database, since_s: float, until_s: float) -> Iterator[samples.B
 
 
 def _flips(db: Database, since_s: float, until_s: float, writer: Writer) -> Iterator[bytes]:
-    def record(flip: flips.Flip) -> dict[str, object]:
+    def record(flip: flips.Flip, mark: Mark | None) -> dict[str, object]:
         answers = labels.answers_to(db, flip.id)
-        return asdict(flip.public()) | {"answer": answers[-1].kind if answers else None}
+        return asdict(flip.public()) | {"answer": answers[-1].kind if answers else None, "hindsight": mark}
 
     while page := flips.between(db, since_s, until_s, PAGE):
         # Flips can share a time, and the next page starts after this one's last.
         end_s = just_after(page[-1].time_s)
-        yield writer.records(map(record, flips.between(db, since_s, end_s)))
+        page = flips.between(db, since_s, end_s)
+        yield writer.records(map(record, page, marks(db, page)))
         since_s = end_s
 
 

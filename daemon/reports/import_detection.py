@@ -37,7 +37,7 @@ class Detection:
             return
         for days in range(CONTEXT_DAYS, 0, -1):
             stored = samples.read(self._db, start_s - days * DAY_S, start_s - (days - 1) * DAY_S)
-            if len(stored := stored[stored.detected != State.UNKNOWN]):
+            if len(stored := stored[stored.trusted]):
                 self._detector.run(stored.times, stored.volts, stored.amps)
                 self._recent, self._known = stored[-2 * gaps.NEIGHBOURS :], State(stored.detected[-1])
 

@@ -1,4 +1,4 @@
-"""Hours, energy and money by source, following the owner's corrections."""
+"""Hours, energy and money by source, following hindsight and, above it, the labels."""
 
 import math
 from dataclasses import dataclass

@@ -18,6 +18,7 @@ from ..store import flips, problem_log, recovery, thinning
 from ..store.checkpoint import read_checkpoint
 from ..store.flips import PublicFlip
 from ..times import iso
+from .self_check import SelfCheck, self_check
 
 AHEAD_S = 60  # by which the daemon's clock may lead this one
 UNWRITABLE = f"{CANNOT_STORE}: the disk is full or read-only. If the card is failing, make a backup now"
@@ -39,6 +40,7 @@ class Status(DaemonStatus, kw_only=True):
     last_flip: PublicFlip | None = None
     flips_unsent: int | None = None
     awaiting_review: int | None = None
+    self_check: SelfCheck | None = None
     database_bytes: int | None = None
     recent_problems: list[RecentProblem] = []  # newest first
 
@@ -60,6 +62,7 @@ def read_status(config: Config) -> Status:
             status.last_flip = next((flip.public() for flip in flips.last(db, horizon_s(config, db) + AHEAD_S)), None)
             status.flips_unsent = flips.count_unsent(db)
             status.awaiting_review = review.count_waiting(db)
+            status.self_check = self_check(db)
             status.database_bytes = thinning.size_bytes(db)
             status.recent_problems = [
                 RecentProblem(

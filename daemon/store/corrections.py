@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...drivers.reading import MILLI
-from . import rebuild, samples
+from . import hindsight, rebuild, samples
 from .blocks import pack
 from .database import Database
 from .units import to_ms
@@ -53,5 +53,7 @@ def _move_samples(db: Database, runs: tuple[int, int], by_ms: int) -> tuple[int,
         "UPDATE spans SET start_ms = start_ms + ?1, end_ms = end_ms + ?1 WHERE run BETWEEN ?2 AND ?3", (by_ms, *runs)
     )
     for moved_ms in (0, by_ms):
-        rebuild.summaries_of(db, (start_ms + moved_ms) / MILLI, (end_ms + moved_ms) / MILLI)
+        touched_s = (start_ms + moved_ms) / MILLI, (end_ms + moved_ms) / MILLI
+        rebuild.summaries_of(db, *touched_s)
+        hindsight.forget(db, *touched_s)
     return start_ms, end_ms

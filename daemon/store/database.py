@@ -17,7 +17,8 @@ from ..datadir import lock_within
 DatabaseError = sqlite3.Error
 
 FILE_NAME = "pondpower.db"
-FORMAT = 1
+SCHEMAS = ("schema.sql", "schema_2.sql")  # the first format, and what each later one adds
+FORMAT = len(SCHEMAS)
 PAGE_BYTES = 1024  # a commit rewrites whole pages, so small ones spare the SD card
 BUSY_S = 30.0
 IF_DAMAGED = "The daemon rescues what it can by itself, or you can use `pondpower restore`"
@@ -41,8 +42,23 @@ class Damaged(sqlite3.DatabaseError):
     sqlite_errorcode = sqlite3.SQLITE_CORRUPT
 
 
-def schema() -> str:
-    return Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+def schema(after_format: int = 0) -> str:
+    return "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SCHEMAS[after_format:])
+
+
+def upgrade(db: Database) -> None:
+    """Bring an older format up to date, inside the first transaction that needs it.
+
+    Until then it is read as it is. So it opens on a full disk, and an install that fails can go back a version.
+    """
+    if (version := _format(db)) < FORMAT:
+        for statement in schema(version).split(";\n"):  # `executescript` would end the transaction
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def has_hindsight(db: Database) -> bool:
+    return _format(db) >= 2
 
 
 def connect(path: Path, busy_s: float = BUSY_S) -> Database:

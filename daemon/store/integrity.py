@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from .database import Database, connect_read_only, is_about_the_disk, is_full_or_busy
+from .database import Database, connect_read_only, has_hindsight, is_about_the_disk, is_full_or_busy
 from .tables import tables
 
 DAMAGED_STATUS = 65  # EX_DATAERR
@@ -26,6 +26,7 @@ def is_sound(db: Database) -> bool:
         return all(
             table.fits(row)
             for table in tables()
+            if table.name != "hindsight" or has_hindsight(db)
             for row in db.execute(f"SELECT {', '.join(table.columns)} FROM {table.name}")
         )
     except UnicodeError:

@@ -136,6 +136,11 @@ def thinned(db: Database, since_s: float, until_s: float) -> Timeline:
     return Timeline.covering(db.execute(query, (to_ms(since_s), to_ms(until_s), HOUR_MS)).fetchall())
 
 
+def thinned_days(db: Database) -> set[int]:
+    """Counted from 1970."""
+    return {day for (day,) in db.execute("SELECT DISTINCT start_ms / ? FROM blocks WHERE thinned", (to_ms(DAY_S),))}
+
+
 def count_by_hour(db: Database) -> dict[int, int]:
     """How many samples each hour since 1970 has, for the hours that have any."""
     return dict(db.execute("SELECT start_ms / ?, sum(count) FROM blocks WHERE count GROUP BY 1", (HOUR_MS,)))

@@ -27,14 +27,6 @@ class Periods(NamedTuple):
     amps: Spread
 
 
-class Signs(NamedTuple):
-    """What hints at a switch that brought no flip: a step in the current, or the model's doubt in percent."""
-
-    times_s: Floats
-    steps_a: Floats
-    doubts: Floats
-
-
 def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
     """The periods of one width that touch a range."""
     rows = db.execute(
@@ -45,21 +37,6 @@ def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
     starts_ms, counts, *columns = np.array(rows, np.float64).reshape(-1, 8).T
     values = [column / MILLI for column in columns]
     return Periods(starts_ms / MILLI, counts, Spread(*values[:3]), Spread(*values[3:]))
-
-
-def periods_with_signs(db: Database, since_s: float, least_step_a: float, least_doubt: float) -> Signs:
-    """The narrowest periods that have either sign."""
-    rows = db.execute(
-        "SELECT start_ms / 1000.0, step_ma / 1000.0, doubt FROM summaries WHERE width_ms = ? AND start_ms >= ? "
-        "AND (step_ma >= ? OR doubt >= ?)",
-        (to_ms(WIDTHS_S[0]), to_ms(since_s), least_step_a * MILLI, least_doubt),
-    ).fetchall()
-    return Signs(*np.array(rows, np.float64).reshape(-1, 3).T)
-
-
-def signs_in(samples: Samples) -> Signs:
-    steps_ma, doubts = _signs(samples)
-    return Signs(samples.times, steps_ma / MILLI, doubts.astype(np.float64))
 
 
 def add(db: Database, samples: Samples, skip: int = 0) -> None:

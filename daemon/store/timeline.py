@@ -1,7 +1,8 @@
 """A state for every moment, made by laying stretches over one another."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,20 +11,33 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats, States
-from .database import Database
-from .units import MAX_INTEGER, to_ms
+from .database import Database, has_hindsight
+from .units import to_ms
 
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
 _LABELLED = (
     f"SELECT {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
-    "WHERE end_ms > ? AND start_ms < ? AND (by_owner OR NOT ?) ORDER BY by_owner, id"
+    "WHERE end_ms > ? AND start_ms < ? AND (by_owner OR NOT ?) AND id NOT IN (SELECT value FROM json_each(?)) "
+    "ORDER BY by_owner, id"
 )
+_SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
 
 
 class Stretch(NamedTuple):
     start_s: float
     end_s: float  # not included
+    state: int
+
+
+class Said(NamedTuple):
+    """One stretch of a label of the owner's."""
+
+    id: int
+    kind: str
+    whole_s: float  # the length of all the label's stretches
+    start_s: float
+    end_s: float
     state: int
 
 
@@ -66,6 +80,17 @@ class Timeline:
         parts = map(Stretch, self.edges_s.tolist(), self.edges_s[1:].tolist(), self.states.tolist())
         return [part for part in parts if part.state != State.UNKNOWN]
 
+    def where_unlike(self, other: "Timeline") -> "Timeline":
+        """The parts to which `other` gives the opposite state."""
+        return self._where(other, lambda own, others: others == 1 - own)
+
+    def outside(self, other: "Timeline") -> "Timeline":
+        """The parts of which `other` says nothing."""
+        return self._where(other, lambda _, others: others == State.UNKNOWN)
+
+    def known_s(self, since_s: float, until_s: float) -> float:
+        return float(sum(self.seconds(state, [since_s, until_s])[0] for state in (State.BATTERY, State.GRID)))
+
     def seconds(self, state: State, bounds_s: ArrayLike) -> Floats:
         """The time spent in a known state between each bound and the next."""
         if len(self.edges_s) < 2:
@@ -74,17 +99,53 @@ class Timeline:
         until_each_s: Floats = np.interp(np.asarray(bounds_s, np.float64), self.edges_s[1:], spent_s)
         return np.diff(until_each_s)
 
+    def _where(self, other: "Timeline", keep: Callable[[States, States], NDArray[np.bool_]]) -> "Timeline":
+        edges_s = np.sort(np.concatenate([self.edges_s, other.edges_s]))
+        own = self.at(edges_s)
+        states = np.where(keep(own, other.at(edges_s)), own, np.int8(State.UNKNOWN))
+        changes = np.append(True, np.diff(states) != 0)
+        return Timeline(edges_s[changes], states[changes])
 
-def labelled(db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False) -> Timeline:
-    """What the labels say. The owner's outrank automatic ones, and newer ones outrank older."""
-    return Timeline.of(db.execute(_LABELLED, (to_ms(since_s), to_ms(until_s), owner_only)).fetchall())
+
+def labelled(
+    db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, without: Sequence[int] = ()
+) -> Timeline:
+    """What the labels say, but for the ids in `without`. The owner's outrank automatic ones, and newer outrank older."""
+    values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(without)
+    return Timeline.of(db.execute(_LABELLED, values).fetchall())
 
 
-def detected(db: Database) -> Timeline:
-    return Timeline.of(db.execute(_DETECTED, (-MAX_INTEGER, MAX_INTEGER)).fetchall())
+def owners_labels(db: Database, since_s: float, until_s: float) -> list[Said]:
+    """The stretches in a range, of those that stand."""
+    whole = "SELECT total(end_ms - start_ms) / 1000 FROM stretches AS part WHERE part.label_id = id"
+    query = f"SELECT id, kind, ({whole}), {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
+    query += "WHERE end_ms > ? AND start_ms < ? AND by_owner"
+    return list(map(Said._make, db.execute(query, (to_ms(since_s), to_ms(until_s)))))
+
+
+def from_truth_topic(db: Database, since_s: float) -> Timeline:
+    query = f"SELECT {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
+    return Timeline.of(
+        db.execute(query + "WHERE end_ms > ? AND origin = 'truth' ORDER BY id", (to_ms(since_s),)).fetchall()
+    )
+
+
+def detected(db: Database, since_s: float = -math.inf, until_s: float = math.inf) -> Timeline:
+    """The live answer."""
+    return Timeline.of(db.execute(_DETECTED, (to_ms(since_s), to_ms(until_s))).fetchall())
+
+
+def settled(db: Database, since_s: float = 0, until_s: float = math.inf, certainty: int = 0) -> Timeline:
+    """What hindsight says, where it is at least that certain."""
+    return Timeline.of(_settled(db, since_s, until_s, certainty))
 
 
 def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Timeline:
-    """What the model detected, with the labels laid over it."""
+    """The best that is known: the live answer, with hindsight laid over it, and the labels over both."""
     range_ms = to_ms(since_s), to_ms(until_s)
-    return Timeline.of([*db.execute(_DETECTED, range_ms), *db.execute(_LABELLED, (*range_ms, False))])
+    live, said = db.execute(_DETECTED, range_ms), db.execute(_LABELLED, (*range_ms, False, "[]"))
+    return Timeline.of([*live, *_settled(db, since_s, until_s, 0), *said])
+
+
+def _settled(db: Database, since_s: float, until_s: float, certainty: int) -> list[tuple[float, float, int]]:
+    return db.execute(_SETTLED, (to_ms(since_s), to_ms(until_s), certainty)).fetchall() if has_hindsight(db) else []

@@ -4,6 +4,7 @@ from flask import Blueprint, render_template, request
 
 from ...drivers.errors import InputError
 from ..reports import charts
+from ..reports.flip_marks import marks
 from ..store import flips, labels
 from ..times import DAY_S, HOUR_S, parse_time
 from .context import latest_s, store
@@ -28,7 +29,10 @@ def page() -> str:
             raise InputError("the end must be after the start")
         chart = charts.chart(db, since_s, until_s)
         found = flips.latest(db, FLIPS_SHOWN + 1, until_s, since_s)
-        answered = [(flip, labels.answers_to(db, flip.id)) for flip in found[:FLIPS_SHOWN]]
+        shown = found[:FLIPS_SHOWN]
+        answered = [
+            (flip, labels.answers_to(db, flip.id), mark) for flip, mark in zip(shown, marks(db, shown), strict=True)
+        ]
     more = len(found) > FLIPS_SHOWN
     return render_template(
         "history.html", chart=chart, flips=answered, more=more, now_s=now_s, spans_s=SPANS_S, receipt=receipt()

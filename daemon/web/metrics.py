@@ -17,6 +17,7 @@ class StatusCollector:
         status = self._status
         connected = None if status.broker == "not configured" else status.broker == "connected"
         last_flip_s = status.last_flip.unix_time if status.last_flip else None
+        differed = status.self_check.minutes_a_day if status.self_check else None
         for name, about, value in (
             ("up", "Whether the daemon is running.", status.running),
             ("voltage_volts", "The battery's voltage.", status.voltage),
@@ -28,7 +29,8 @@ class StatusCollector:
             ("samples_lost_total", "Readings that could not be stored.", status.samples_lost),
             ("last_flip_timestamp_seconds", "When the source last changed.", last_flip_s),
             ("flips_unsent", "Flips that the broker has not acknowledged.", status.flips_unsent),
-            ("flips_awaiting_review", "Recent flips with no answer.", status.awaiting_review),
+            ("flips_awaiting_review", "Questions in the review queue.", status.awaiting_review),
+            ("self_check_minutes", "Minutes a day that the live answer differed from a later one.", differed),
             ("broker_connected", "Whether the MQTT broker is connected.", connected),
             ("database_bytes", "The size of the store.", status.database_bytes),
         ):

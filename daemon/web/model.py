@@ -1,14 +1,16 @@
 """The Model page: which model is in use, how the last retrain went, and the buttons that change it."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from flask import Blueprint, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from ...drivers.errors import InputError
-from ..learning import registry
+from ..learning import disputes, registry
 from ..learning.retrainer import Retrainer
-from .context import config
+from ..reports.self_check import self_check
+from .context import config, store
 
 routes = Blueprint("model", __name__, url_prefix="/model")
 
@@ -33,7 +35,20 @@ def page() -> str:
     news = None
     if not running:
         news, retraining.news = retraining.news, None
-    return render_template("model.html", model=model, problem=problem, history=history, running=running, news=news)
+    with store() as db:
+        check, set_aside = self_check(db), sum(bool(dispute.label_id) for dispute in disputes.stored(db))
+    return render_template(
+        "model.html",
+        model=model,
+        problem=problem or registry.mismatch(model, config().sensor.measures),
+        history=history,
+        running=running,
+        news=news,
+        check=check,
+        set_aside=set_aside,
+        automatic=config().learning.automatic,
+        paused_until_s=history.paused_until_s(time.time()),
+    )
 
 
 @routes.post("/retrain")
@@ -44,11 +59,17 @@ def retrain() -> ResponseReturnValue:
 
 @routes.post("/rollback")
 def rollback() -> ResponseReturnValue:
-    """The form counts the models that it saw, so that a double tap goes back only once."""
-    data_dir, retraining = config().data_dir, _retraining()
-    if request.form.get("seen", type=int) not in (None, len(registry.history(data_dir).promoted)):
-        raise InputError("the model has changed since that page was shown")
-    retraining.news = True, registry.roll_back(data_dir)
+    return _change(registry.roll_back)
+
+
+@routes.post("/undo-rollback")
+def undo_rollback() -> ResponseReturnValue:
+    return _change(registry.undo_rollback)
+
+
+def _change(how: Callable[[Path, int | None], str]) -> ResponseReturnValue:
+    """The form counts the models that it saw, so that a double tap acts only once."""
+    _retraining().news = True, how(config().data_dir, request.form.get("seen", type=int))
     return redirect(url_for(".page"), 303)
 
 

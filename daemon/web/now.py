@@ -6,6 +6,7 @@ from datetime import datetime
 from flask import Blueprint, render_template
 
 from ...drivers.errors import StoreError
+from ..learning.registry import LEARNING
 from ..problems import PROBLEMS
 from ..reports import charts
 from ..reports.status import read_status
@@ -37,7 +38,8 @@ def day() -> str:
 def _live() -> dict[str, object]:
     found = read_status(config())
     since_s = found.since and datetime.fromisoformat(found.since).timestamp()
-    return {"status": found, "since_s": since_s, "problems": PROBLEMS}
+    learning = found.voltage is not None and found.problems.get("model") == LEARNING
+    return {"status": found, "since_s": since_s, "learning": learning, "problems": PROBLEMS}
 
 
 def _last_day() -> dict[str, object]:

@@ -17,7 +17,7 @@ routes = Blueprint("review", __name__)
 def page() -> str:
     skipped = whole_number(request.args.get("skip", "0"))
     with store() as db:
-        waiting = review.queue(db, config().data_dir, skipped + 1)
+        waiting = review.queue(db, skipped + 1)
         if len(waiting) <= skipped:
             return render_template("review.html", skipped=skipped, receipt=receipt())
         return _ask(db, waiting[skipped], skipped=skipped, waiting=review.count_waiting(db))

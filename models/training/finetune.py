@@ -11,6 +11,7 @@ import numpy as np
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
+from ..evaluation import DAY_S
 from ..modelfile import Model, pretrained
 from ..options import TrainingOptions
 from .dataset import site_examples
@@ -32,6 +33,8 @@ EXACT = "labelled_switches."  # not shifted: a switch is told from a cloud by ju
 THRESHOLD = 0.6  # a model that knows its site has little doubt to ride out
 ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
 SHARE = 0.8  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
+PLACING_S = 6 * DAY_S
+NO_DAYS: Days = np.empty(0, np.int64)
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
@@ -44,18 +47,43 @@ def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
 def fine_tune(
     lessons: Sequence[Lesson], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
 ) -> Fitted:
-    rng = np.random.default_rng(options.seed)
     recordings = [lesson.readings for lesson in lessons]
-    start = placed_model(recordings, measures)
+    groups = folds(recordings)
+    turns = groups * -(-COPIES // len(groups)) if groups else [NO_DAYS] * COPIES
+    model, curve, copies = _tune(placed_model(recordings, measures), lessons, turns, options, progress)
+    return Fitted(model, curve, list(zip(copies, groups, strict=False)))
+
+
+def tune_to_recent_days(
+    lessons: Sequence[Lesson], measures: Measures, copies: int, progress: Callable[[float], object]
+) -> Model:
+    """With no day held out. The switches are placed by the last days, so that a new pump or battery is soon followed."""
+    recordings = [lesson.readings for lesson in lessons]
+    newest = recordings[-1]
+    lately = replace(newest, states=np.where(newest.times > newest.times[-1] - PLACING_S, newest.states, np.int8(-1)))
+    start = placed_model([lately], measures)
+    start = start if start.site else placed_model(recordings, measures)
+    model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress)
+    ends_s = {"first_label_s": float(newest.times[0]), "last_label_s": float(newest.times[-1])}
+    return replace(model, info={"trained": "retrained", **ends_s})
+
+
+def _tune(
+    start: Model,
+    lessons: Sequence[Lesson],
+    turns: list[Days],
+    options: TrainingOptions,
+    progress: Callable[[float], object],
+) -> tuple[Model, Curve, Sequence[Model]]:
+    """The mean of the copies, and the copies. Each turn tunes one, with those days held out."""
+    rng, measures = np.random.default_rng(options.seed), start.measures[0]
     examples = site_examples(lessons, start.inputs, measures, start.site)
     own = beliefs(examples, start.network)
     as_labelled = [np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH)]
     targets = np.select([examples.targets == 1, examples.targets == 0], as_labelled, examples.targets)
     examples = examples._replace(targets=targets)
-    rehearsal = rehearsal_examples(start, float(np.median([np.median(part.volts) for part in recordings])))
+    rehearsal = rehearsal_examples(start, float(np.median([np.median(part.readings.volts) for part in lessons])))
     shifts = np.array([SHIFT * (not name.startswith(EXACT)) for name in start.inputs], np.float32)
-    groups = folds(recordings)
-    turns = groups * -(-COPIES // len(groups)) if groups else [np.empty(0, np.int64)] * COPIES
 
     def tuned(turn: int, held_out: Days) -> tuple[Model, Curve]:
         network = start.network.with_weights(start.network.weights.copy())
@@ -76,5 +104,4 @@ def fine_tune(
 
     copies, curves = zip(*(tuned(*turn) for turn in enumerate(turns)), strict=True)
     weights = np.mean([copy.network.weights for copy in copies], axis=0)
-    model = replace(start, network=start.network.with_weights(weights))
-    return Fitted(model, Curve.mean(curves), list(zip(copies, groups, strict=False)))
+    return replace(start, network=start.network.with_weights(weights)), Curve.mean(curves), copies

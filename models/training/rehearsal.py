@@ -1,12 +1,15 @@
 """What fine-tuning goes over beside a site's own days, so that it forgets nothing that those days happen to lack."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from ...drivers.reading import Measures
 from ...drivers.simulator.plant import DAY_S, START_S, Plant
 from ...drivers.simulator.readings import simulate
 from ...drivers.simulator.sites import random_plant
+from ..inputs.stream import Names
 from ..modelfile import Model
 from .examples import Examples
 from .sequences import beliefs
@@ -26,21 +29,26 @@ def rehearsal_examples(model: Model, volts: float) -> Examples:
     site's own days all speak against one, so there it is given the truth.
     """
     rng, measures = np.random.default_rng(0), model.measures[0]
-    parts = [_plant_examples(random_plant(seed, measures), model) for seed in range(PLANTS)]
+    parts, held = _plants(model.inputs, measures, model.site is not None)
+    drills = []
     for _ in range(DRILLS):
         watts = model.site.step_watts if model.site else 30 * 20 ** rng.random()
         log = drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng)
-        parts.append(examples_of(log, model.inputs, measures, model.site))
-    usual = Examples.join(parts)
+        drills.append(examples_of(log, model.inputs, measures, model.site))
+    usual = Examples.join([*parts, *drills])
+    return Examples.join([usual._replace(targets=beliefs(usual, model.network)), *held])
+
+
+@cache  # a retrain tunes three times, and simulating these takes longer than a tuning does
+def _plants(names: Names, measures: Measures, placed: bool) -> tuple[list[Examples], list[Examples]]:
+    """The usual ones, and the attended ones."""
+
+    def examples(plant: Plant) -> Examples:
+        log = simulate(replace(plant, interval_s=max(plant.interval_s, SHORTEST_INTERVAL_S)), DAYS)
+        return examples_of(log, names, measures, learn_site([log], measures) if placed else None).last(MAX_ROWS)
+
     attended = (
         replace(random_plant(seed, measures, "attended pond"), cloud_edge_s=60, ragged_clouds=0, holds_a_day=1.5)
         for seed in range(ATTENDED_PLANTS if measures == "net" else 0)
     )
-    held = [_plant_examples(plant, model) for plant in attended]
-    return Examples.join([usual._replace(targets=beliefs(usual, model.network)), *held])
-
-
-def _plant_examples(plant: Plant, model: Model) -> Examples:
-    log = simulate(replace(plant, interval_s=max(plant.interval_s, SHORTEST_INTERVAL_S)), DAYS)
-    site = model.site and learn_site([log], plant.measures)
-    return examples_of(log, model.inputs, plant.measures, site).last(MAX_ROWS)
+    return [examples(random_plant(seed, measures)) for seed in range(PLANTS)], list(map(examples, attended))

@@ -41,19 +41,27 @@ def _lesson(recording: Recording, measures: Measures) -> Lesson:
     if recent.states.min() >= 0:
         return Lesson(recording, recording.states)
     probabilities = np.concatenate([part.probabilities for part in settle([recent], measures)])
-    guesses = np.where(np.abs(probabilities - 0.5) >= CONFIDENT - 0.5, probabilities > 0.5, np.int8(State.UNKNOWN))
-    guesses[_disputed(recent, (probabilities > 0.5).astype(np.int8))] = State.UNKNOWN
-    states = np.concatenate([recording.states[:first], np.where(recent.states >= 0, recent.states, guesses)])
+    sure = np.abs(probabilities - 0.5) >= CONFIDENT - 0.5
+    taught = lesson_from(recent, (probabilities > 0.5).astype(np.int8), sure)
+    states = np.concatenate([recording.states[:first], taught.readings.states])
     return Lesson(
         replace(recording, states=states), recording.states, np.pad(probabilities.astype(np.float32), (first, 0))
     )
 
 
+def lesson_from(recording: Recording, guesses: States, sure: NDArray[np.bool_]) -> Lesson:
+    """The recording's own labels and, where it has none, the `guesses` of which hindsight is `sure`."""
+    believed = sure & (recording.states < 0) & ~_disputed(recording, guesses)
+    return Lesson(replace(recording, states=np.where(believed, guesses, recording.states)), recording.states)
+
+
 def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:
     """The rows of each spell that a label contradicts. Hindsight is then not believed for any of that spell."""
-    spells = np.cumsum(np.diff(guesses, prepend=guesses[0]) != 0)
     labelled = recording.states >= 0
     against = labelled & (recording.states != guesses)
+    if not against.any():
+        return against
+    spells = np.cumsum(np.diff(guesses, prepend=guesses[0]) != 0)
     at_length = np.bincount(spells, against * row_seconds(recording.times)) > DISPUTE_S
     mostly = np.bincount(spells, against) > np.bincount(spells, labelled) / 2
     disputed: NDArray[np.bool_] = (at_length | mostly)[spells]
