@@ -18,6 +18,7 @@ UNDECIDED = 0.5
 # The state changes at once when the other one reaches the model's threshold. While the other stays merely the likelier,
 # the threshold sinks, so that doubt neither chatters nor holds a poor guess for hours.
 LEAST_THRESHOLD, PATIENCE_S = 0.6, 1800.0
+LEAST_DOUBT = 1e-9  # keeps the odds above zero and finite
 TILE_ROWS = 1024  # at a time through the network, so that each layer's values stay in the cache
 
 
@@ -67,6 +68,19 @@ class Detector:
         states = latch(beliefs > UNDECIDED, sure, self._state).astype(np.int8)
         self._state = State(states[-1])
         return states, beliefs
+
+    def believe(self, state: State, probability: float) -> None:
+        """Go on from this state and this probability of battery, whatever the readings so far have shown."""
+        if self._serves:
+            probability = min(max(probability, LEAST_DOUBT), 1 - LEAST_DOUBT)
+            self._state = state
+            self._kept.update(odds=probability / (1 - probability), likelier=float(probability > UNDECIDED))
+            self._kept.pop("turn_time_s", None)
+
+    def belief(self) -> tuple[State, float]:
+        """What `believe` would take to change nothing."""
+        odds = self._kept.get("odds", 1.0)
+        return self._state, odds / (1 + odds)
 
     def memory(self) -> list[Any]:
         """What another detector, with any model, needs to go on from here. It is plain JSON."""

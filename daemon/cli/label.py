@@ -10,7 +10,8 @@ from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..access import open_store
 from ..clock import daemon_time_s
-from ..labelling import answers
+from ..control import ask_daemon
+from ..labelling import answers, present
 from ..labelling.answers import label_now, label_stretch
 from ..labelling.steps import SNAP_S
 from ..labelling.verdict import VERDICTS, Verdict
@@ -46,9 +47,11 @@ def label() -> None:
 @note_option
 @config_option
 def now(state: State, note: str, config_path: Path) -> None:
-    """The pump is on this source now."""
+    """The pump is on this source now. The daemon publishes that at once, and the model goes on from there."""
     with _store(config_path) as (db, now_s):
         click.echo(label_now(db, ORIGIN, state, now_s, note).receipt())
+    status = ask_daemon(read_config(config_path).data_dir)
+    click.echo(present.outcome(state.word, status.source if status else None), err=True)
 
 
 @label.command()
@@ -79,7 +82,7 @@ def stretch(start: str, end: str, state: State, exact: bool, note: str, config_p
 @note_option
 @config_option
 def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_path: Path) -> None:
-    """Answer the flip with this ID, or `last`.
+    """Answer the flip with this ID, or the `last` that the model made.
 
     \b
     wrong    the pump stayed as it was
@@ -89,7 +92,7 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
     if (time is None) == (verdict == "moved"):
         raise click.UsageError("TIME goes with `moved`, and only with that")
     with _store(config_path) as (db, now_s):
-        last = flips.last(db)
+        last = flips.last_detected(db)
         if not (flip_id.isdecimal() or (flip_id == "last" and last)):
             raise InputError(f"there is no flip {flip_id!r}. `pondpower review --list` shows ids")
         found = flips.get(db, int(flip_id[:30])) if flip_id.isdecimal() else last[0]
@@ -101,7 +104,10 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
 @click.argument("label_id", metavar="[ID]", type=int, required=False)
 @config_option
 def undo(label_id: int | None, config_path: Path) -> None:
-    """Take back your last label, or the one with this ID. Undoing an undo brings the label back."""
+    """Take back your last label or import's label, or the one with this ID.
+
+    An answer that it replaced comes back. Undoing an undo brings the label back.
+    """
     with _store(config_path) as (db, _):
         click.echo(labels.undo(db, ORIGIN, label_id).receipt())
 
@@ -110,10 +116,9 @@ def undo(label_id: int | None, config_path: Path) -> None:
 @click.option("--count", default=20, type=click.IntRange(1, 10**6), help="How many.")
 @config_option
 def list_labels(count: int, config_path: Path) -> None:
-    """Show your latest labels."""
+    """Show your latest labels, and those of imports."""
     with _store(config_path) as (db, _):
-        for item in reversed(labels.latest(db, count)):
+        for item in reversed(labels.listed(db, count)):
             mark = "" if item.standing or item.undoes else " (undone)"
-            click.echo(
-                f"{item.id:>5}  {item.kind:<8}{item.describe()}{mark}" + (f"  {item.note!r}" if item.note else "")
-            )
+            kind = "import" if item.origin == "import" and not item.undoes else item.kind
+            click.echo(f"{item.id:>5}  {kind:<8}{item.describe()}{mark}" + (f"  {item.note!r}" if item.note else ""))

@@ -1,27 +1,26 @@
 """Turns what the owner says into labels. The command line, the page and MQTT all come through here."""
 
-import numpy as np
+import time
 
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..store import flips, labels, samples
+from ..store.checkpoint import read_checkpoint
 from ..store.database import Database, transaction
 from ..store.flips import Flip
-from ..store.labels import Label
+from ..store.labels import Label, Move
 from ..store.timeline import Stretch
 from ..store.units import just_after
 from ..times import parse_time, spoken
-from . import steps
+from . import reach, steps
+from .reach import REACH_S
+from .snapping import snap as snap_to_step
 from .verdict import Verdict
 
-# An answer about one moment reaches either way until the next flip, gap or pump-sized step, since the state may
-# change there, and no further than this. Where it contradicts the model, it reaches further, to put the report right.
-REACH_S = 3600
-CORRECTING_REACH_S = 12 * 3600
 NOW_REACH_S = 10 * 60
-SETTLING_S = 10  # steps this near a switch belong to it
-MIN_GAP_S = 10 * 60  # a label stops at a longer one
 STALE_S = 30
+DOUBLE_TAP_S = 10
+SECOND_THOUGHT_S = 60
 MOVE_SNAP_S = 7 * 60  # further off, a step is more often a cloud
 MAX_MOVE_S = 24 * 3600
 
@@ -37,46 +36,57 @@ def answer_flip(
 ) -> Label:
     """A new answer takes the place of an earlier one. `literal` says that the owner was offered `already` too."""
     flip = flips.get(db, flip_id)
-    new, old = flip.state, State(1 - flip.state)
     if not literal and _ends_a_false_spell(db, flip, verdict):
         verdict = "already"
-    stretches: list[Stretch] = []
-    if verdict == "moved":
-        stretches = _moved(db, flip, moved_to_s)
-    elif verdict == "right" and flip.cause != "switch":  # nobody saw when it changed
-        stretches = _around(db, flip.time_s, old, new)[1:]
-    elif verdict != "unsure":
-        before, after = {"right": (old, new), "wrong": (old, old), "already": (new, new)}[verdict]
-        # The model may take a few samples to follow a step, and the label belongs on the step.
-        at_s = steps.snap(db, flip.time_s, new, _lateness_s(db, flip.time_s), 0) if verdict == "right" else flip.time_s
-        stretches = _around(db, at_s, before, after, flip.id)
+    stretches = _moved(db, flip, moved_to_s) if verdict == "moved" else _stretches(db, flip, verdict)
+    # Where the spell's end was called wrong first, that can only have meant that nothing switched.
+    later = flips.next_detected(db, flip) if verdict == "wrong" else None
+    amended = later if later and later.state != flip.state and "wrong" in labels.verdicts_on(db, later.id) else None
+    amendment = _stretches(db, amended, "already") if amended else []
     with transaction(db):
-        for earlier in labels.answers_to(db, flip.id):
-            labels.undo(db, origin, earlier.id)
-        for later in flips.between(db, just_after(flip.time_s), limit=1) if verdict == "wrong" else []:
-            if any(label.kind == "wrong" for label in labels.answers_to(db, later.id)):  # answered newest first
-                answer_flip(db, origin, later.id, "already")
-        return labels.append(db, origin, verdict, stretches, note=note, flip_id=flip.id, at_s=flip.time_s)
+        replaced = labels.answers_to(db, flip.id)
+        if amended:
+            replaced += labels.answers_to(db, amended.id)
+            labels.append(db, origin, "already", amendment, flip_id=amended.id, at_s=amended.time_s)
+        label = labels.append(
+            db, origin, verdict, stretches, note=note, flip_id=flip.id, at_s=flip.time_s, replaces=replaced
+        )
+    return _with_moves(label, Move(moved_to_s, stretches[1].start_s)) if verdict == "moved" and moved_to_s else label
 
 
 def answer_moment(db: Database, origin: str, at_s: float, before: State, after: State, note: str = "") -> Label:
     """Say what fed the pump either side of a moment with no flip. Unknown states mean "not sure"."""
     _need_samples(db, at_s - steps.SNAP_S, at_s + steps.SNAP_S)
-    if State.UNKNOWN in (before, after):
-        return labels.append(db, origin, "unsure", [], note=note, at_s=at_s)
-    return labels.append(db, origin, "moment", _around(db, at_s, before, after), note=note, at_s=at_s)
+    unsure = State.UNKNOWN in (before, after)
+    kind, stretches = ("unsure", []) if unsure else ("moment", reach.around(db, at_s, before, after))
+    with transaction(db):
+        return labels.append(db, origin, kind, stretches, note=note, at_s=at_s, replaces=labels.answers_about(db, at_s))
 
 
 def label_now(db: Database, origin: str, state: State, now_s: float, note: str = "") -> Label:
-    """Label the last few minutes, back to the last step: the owner may just have switched over."""
-    since_s = now_s - NOW_REACH_S
-    recent = samples.read(db, since_s, just_after(now_s))
-    if not len(recent):
+    """Label the last few minutes, back to the last step: the owner may just have switched over.
+
+    A running daemon takes the label up as the present state.
+    """
+    since_s, until_s = now_s - NOW_REACH_S, just_after(now_s)
+    recent = samples.read(db, since_s, until_s)
+    if not len(recent) and not len(samples.read(db, now_s - read_checkpoint(db).silence_s, since_s)):
         raise InputError("there is no reading from the last ten minutes to label. See `pondpower status`")
-    if now_s - recent.times[-1] > STALE_S and recent.detected[-1] != state:  # a slow sensor has yet to see it
-        return labels.append(db, origin, "now", [(now_s, now_s + NOW_REACH_S / 2, state)], note=note)
-    marks = [*steps.among(db, recent).times_s, *(f.time_s for f in flips.between(db, since_s, just_after(now_s)))]
-    return labels.append(db, origin, "now", [(max([recent.times[0], *marks]), just_after(now_s), state)], note=note)
+    flipped = flips.between(db, since_s, until_s)
+    signs_s = [*steps.among(db, recent).times_s, *(flip.time_s for flip in flipped if flip.cause != "owner")]
+    with transaction(db):
+        last = _tap_just_before(db, now_s, signs_s)
+        same = last and last.stretches[0].state == state
+        if last and same and note in ("", last.note) and time.time() - last.made_s < DOUBLE_TAP_S:
+            return last
+        replaced = [last] if last and not same else []
+        if not len(recent) or (now_s - recent.times[-1] > STALE_S and recent.detected[-1] != state):
+            stretch = now_s, now_s + NOW_REACH_S / 2, state  # a slow sensor has yet to see it
+        elif replaced:
+            stretch = min(replaced[0].stretches[0].start_s, now_s), until_s, state
+        else:
+            stretch = max([recent.times[0], *signs_s, *(flip.time_s for flip in flipped)]), until_s, state
+        return labels.append(db, origin, "now", [stretch], note=note, replaces=replaced)
 
 
 def label_stretch(
@@ -94,11 +104,13 @@ def label_stretch(
     if end_s > now_s + steps.SNAP_S:
         raise InputError(f"the end, {spoken(end_s)}, is in the future")
     _need_samples(db, start_s, end_s)
+    start, end = Move(start_s, start_s), Move(end_s, end_s)
     if snap:
         inward_s = min(steps.SNAP_S, (end_s - start_s) / 3)
-        start_s = steps.snap(db, start_s, state, inward_s, inward_s)
-        end_s = steps.snap(db, end_s, State(1 - state), inward_s, inward_s)
-    return labels.append(db, origin, "stretch", [(start_s, min(end_s, just_after(now_s)), state)], note=note)
+        start = Move(start_s, snap_to_step(db, start_s, state, inward_s, inward_s))
+        end = Move(end_s, snap_to_step(db, end_s, State(1 - state), inward_s, inward_s))
+    stretch = start.taken_s, min(end.taken_s, just_after(now_s)), state
+    return _with_moves(labels.append(db, origin, "stretch", [stretch], note=note), start, end)
 
 
 def time_near(text: str, near_s: float, now_s: float) -> float:
@@ -109,10 +121,43 @@ def time_near(text: str, near_s: float, now_s: float) -> float:
 def keep_label(db: Database, origin: str, label_id: int) -> Label:
     """Stand by a disputed label. It is said again, and is not disputed a second time."""
     with transaction(db):
-        old = labels.undo(db, origin, label_id)
-        if old.standing:
+        old = labels.get(db, label_id)
+        if old.undoes:
             raise InputError(f"{label_id} is an undo, not a label")
-        return labels.append(db, origin, "kept", old.stretches, note=old.note, flip_id=old.flip_id, at_s=old.at_s)
+        if not old.standing:
+            raise InputError(f"label {label_id} is undone already")
+        return labels.append(
+            db, origin, "kept", old.stretches, note=old.note, flip_id=old.flip_id, at_s=old.at_s, replaces=[old]
+        )
+
+
+def _with_moves(label: Label, *moves: Move) -> Label:
+    return label._replace(moves=tuple(move for move in moves if abs(move.taken_s - move.given_s) >= 1))
+
+
+def _tap_just_before(db: Database, now_s: float, signs_s: list[float]) -> Label | None:
+    """The owner's last label, if it is a `now` of a moment ago with no sign of a switch since."""
+    for label in labels.latest(db, 1):
+        if label.kind == "now" and label.standing and label.stretches:
+            start_s, end_s, _ = label.stretches[0]
+            recent = 0 <= time.time() - label.made_s < SECOND_THOUGHT_S and start_s <= now_s < end_s + SECOND_THOUGHT_S
+            if recent and all(sign_s <= start_s for sign_s in signs_s):
+                return label
+    return None
+
+
+def _stretches(db: Database, flip: Flip, verdict: Verdict) -> list[Stretch]:
+    at_s, new, old = flip.time_s, flip.state, State(1 - flip.state)
+    if verdict == "wrong":
+        return [reach.around(db, at_s, old, new, flip.id)[0], Stretch(at_s, reach.false_spell_end_s(db, flip), old)]
+    if verdict == "already":
+        return [Stretch(reach.false_spell_start_s(db, flip), at_s, new), reach.around(db, at_s, old, new, flip.id)[1]]
+    if verdict != "right":
+        return []
+    if flip.cause != "switch":  # nobody saw when it changed
+        return reach.around(db, at_s, old, new)[1:]
+    # The model may take a few samples to follow a step, and the label belongs on the step.
+    return reach.around(db, snap_to_step(db, at_s, new, _lateness_s(db, at_s), 0, flip.id), old, new, flip.id)
 
 
 def _ends_a_false_spell(db: Database, flip: Flip, verdict: Verdict) -> bool:
@@ -120,8 +165,10 @@ def _ends_a_false_spell(db: Database, flip: Flip, verdict: Verdict) -> bool:
 
     "Wrong" then means that it did not switch, and so does "right", said of the state, where no step shows a switch.
     """
-    earlier = [label.kind for before in flips.latest(db, 1, flip.time_s) for label in labels.answers_to(db, before.id)]
-    if "wrong" not in earlier or verdict not in ("wrong", "right"):
+    before = flips.previous_detected(db, flip)
+    if not before or before.state == flip.state or verdict not in ("wrong", "right"):
+        return False
+    if "wrong" not in labels.verdicts_on(db, before.id):
         return False
     since_s = flip.time_s - _lateness_s(db, flip.time_s)
     near = steps.find(db, since_s - steps.SNAP_S, just_after(flip.time_s))
@@ -140,30 +187,11 @@ def _moved(db: Database, flip: Flip, to_s: float | None) -> list[Stretch]:
     _need_samples(db, to_s - steps.SNAP_S, to_s + steps.SNAP_S)
     half_way_s = min(MOVE_SNAP_S, abs(to_s - flip.time_s) / 2)  # never back onto the flip itself
     reach_s = (half_way_s, MOVE_SNAP_S) if to_s > flip.time_s else (MOVE_SNAP_S, half_way_s)
-    to_s = steps.snap(db, to_s, flip.state, *reach_s)
-    (start_s, _, old), (_, end_s, new) = _around(db, to_s, State(1 - flip.state), flip.state, flip.id)
+    to_s = snap_to_step(db, to_s, flip.state, *reach_s)
+    (start_s, _, old), (_, end_s, new) = reach.around(db, to_s, State(1 - flip.state), flip.state, flip.id)
     start_s = min(max(start_s, to_s - REACH_S), flip.time_s)
     end_s = max(min(end_s, to_s + REACH_S), just_after(flip.time_s))
     return [Stretch(start_s, to_s, old), Stretch(to_s, end_s, new)]
-
-
-def _around(db: Database, at_s: float, before: State, after: State, own_flip_id: int = 0) -> list[Stretch]:
-    near = samples.read(db, at_s - REACH_S, at_s + REACH_S)
-    said_before, said_after = near.detected[near.times < at_s][-1:], near.detected[near.times >= at_s][:5][-1:]
-    start_s = at_s - (CORRECTING_REACH_S if 1 - before in said_before else REACH_S)
-    end_s = at_s + (CORRECTING_REACH_S if 1 - after in said_after else REACH_S)
-    first_s, last_s = samples.extent(db) or (at_s, at_s)
-    around = samples.read(db, start_s, end_s)
-    times_s = np.concatenate([[start_s], around.times, [end_s]])
-    intervals_s = np.diff(times_s)
-    gaps = np.flatnonzero(intervals_s > max(MIN_GAP_S, 5 * np.sort(intervals_s)[len(intervals_s) // 2]))
-    start_s = max([start_s, *(back_s for back_s in times_s[gaps + 1].tolist() if back_s <= at_s)])
-    marks = [first_s, just_after(last_s), *map(just_after, times_s[gaps])]
-    marks += [step_s for step_s in steps.among(db, around).times_s.tolist() if abs(step_s - at_s) > SETTLING_S]
-    marks += [flip.time_s for flip in flips.between(db, start_s, end_s) if flip.id != own_flip_id]
-    start_s = max([start_s, *(mark for mark in marks if mark < at_s)])
-    end_s = min([end_s, *(mark for mark in marks if mark > at_s)])
-    return [Stretch(start_s, at_s, before), Stretch(at_s, end_s, after)]
 
 
 def _need_samples(db: Database, start_s: float, end_s: float) -> None:

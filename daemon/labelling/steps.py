@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store import flips, samples
 from ..store.blocks import Samples
 from ..store.database import Database
-from ..store.units import just_after
 
 SNAP_S = 15 * 60
+SETTLING_S = 10  # steps this near a switch belong to it
 RECENT = 40  # flips
 MIN_STEP_A = 0.2
 LEAST_SHARE = 0.35  # of the pump's step: a winter pump may be half the size
@@ -26,7 +26,7 @@ class Steps(NamedTuple):
 
 def pump_amps(db: Database) -> float | None:
     """The usual step at recent flips."""
-    sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest(db, RECENT) if flip.cause == "switch")
+    sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest_switches(db, RECENT))
     usual_a = sizes[len(sizes) // 2] if sizes else 0
     return usual_a if usual_a >= MIN_STEP_A else None
 
@@ -37,20 +37,20 @@ def find(db: Database, since_s: float, until_s: float) -> Steps:
 
 def among(db: Database, near: Samples) -> Steps:
     changes_a = np.diff(near.amps).round(3)
+    rows, pump_a = large(db, changes_a)
+    return Steps(near.times[rows + 1], changes_a[rows], likeness(changes_a[rows], pump_a))
+
+
+def large(db: Database, changes_a: Floats) -> tuple[NDArray[np.intp], float]:
+    """Which changes are steps, and the pump's step. With no flips to go by, that is the largest here."""
     if not len(sizes := np.abs(changes_a)):
-        return Steps(sizes, sizes, sizes)
+        return np.flatnonzero(sizes), MIN_STEP_A
     pump_a, noise_a = pump_amps(db), np.sort(sizes)[(len(sizes) - 1) // 2]
     least_a = pump_a * LEAST_SHARE if pump_a else max(sizes.max() / 2, NOISE_FACTOR * noise_a)
-    found = np.flatnonzero(sizes >= max(least_a, MIN_STEP_A))
-    ratios = sizes[found] / (pump_a or sizes.max())
-    return Steps(near.times[found + 1], changes_a[found], np.minimum(ratios, 1 / ratios))
+    return np.flatnonzero(sizes >= max(least_a, MIN_STEP_A)), pump_a or max(sizes.max(), MIN_STEP_A)
 
 
-def snap(db: Database, time_s: float, to: State, earlier_s: float = SNAP_S, later_s: float = SNAP_S) -> float:
-    """The likeliest step near a rough time for a switch `to` a state, or that time if there is none."""
-    near = find(db, time_s - earlier_s - SNAP_S, just_after(time_s + later_s))
-    usual_way = sum(np.sign(f.current - f.before_a) * (1 if f.state == to else -1) for f in flips.latest(db, RECENT))
-    contrary = near.changes_a * usual_way < 0
-    scores = near.likeness**2 / (1 + np.abs(near.times_s - time_s) / (SNAP_S / 2)) * np.where(contrary, 0.1, 1)
-    scores[near.times_s < time_s - earlier_s] = 0
-    return float(near.times_s[scores.argmax()]) if scores.any() else time_s
+def likeness(changes_a: Floats, size_a: float) -> Floats:
+    """The smaller over the larger."""
+    shares: Floats = np.minimum(np.abs(changes_a), size_a) / np.maximum(np.abs(changes_a), size_a)
+    return shares

@@ -1,36 +1,35 @@
 """Carries out what arrives on the command topic, and reports on the result topic."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ...drivers.reading import State
-from ..labelling import answers
+from ..labelling import answers, present
 from ..learning.retrainer import Retrainer
 from ..mqtt import commands
 from ..mqtt.link import Link
 from ..store import flips, labels
 from ..store.database import Database, DatabaseError
-from .writer import Job
+from .sampling import Loop
 
 ORIGIN = "mqtt"
 
 
 class CommandHandler:
-    def __init__(self, link: Link, config_path: Path, after_flush: Callable[[Job], bool], now: Callable[[], float]):
-        self._link, self._after_flush, self._now = link, after_flush, now
+    def __init__(self, link: Link, config_path: Path, loop: Loop) -> None:
+        self._link, self._loop = link, loop
         self._retrainer = Retrainer(config_path, self._report)
         link.listeners[link.topics.command] = self._receive
 
     def _receive(self, payload: bytes, retained: bool) -> None:
         if not payload:  # someone clearing a retained command
             return
-        now_s = self._now()
+        now_s = self._loop.clock.now()
         try:
             command = commands.parse_command(payload, retained)
             if isinstance(command, commands.Retrain):
                 self._report(True, "Retraining" if self._retrainer.start() else "Already retraining")
-            elif not self._after_flush(lambda db: self._carry_out(db, command, now_s)):
+            elif not self._loop.after_flush(lambda db: self._carry_out(db, command, now_s)):
                 raise InputError("too many commands at once")
         except InputError as error:
             self._report(False, str(error))
@@ -39,7 +38,11 @@ class CommandHandler:
         try:
             if not db:
                 raise StoreError("the store is failing, so nothing was labelled")
-            self._report(True, _label(db, command, now_s))
+            receipt = _label(db, command, now_s)
+            self._loop.follow_labels(db)
+            if isinstance(command, commands.Label):
+                receipt += f". {present.outcome(command.state, self._loop.status().source)}"
+            self._report(True, receipt)
         except (PondpowerError, DatabaseError) as error:
             self._report(False, str(error))
 

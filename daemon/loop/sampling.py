@@ -13,12 +13,14 @@ from ...drivers.wiring_check import WiringCheck
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import DaemonStatus, LatestReading
+from ..labelling import present
 from ..labelling.truth import TruthCollector, read_truth
 from ..learning.registry import mismatch
 from ..store import flips
 from ..store.blocks import FAULTY, Samples
 from ..store.checkpoint import Checkpoint, SampleBatch
 from ..store.corrections import ClockStep
+from ..store.database import Database
 from ..store.flips import Flip
 from ..times import iso
 from .alerts import Alerts
@@ -94,6 +96,20 @@ class Loop:
                 log.info("Model %s is now in use", model.id, extra={"PONDPOWER_MODEL": model.id})
             self.model_problem = problem or mismatch(model, self._config.sensor.measures)
 
+    def follow_labels(self, db: Database) -> None:
+        """On the writer's thread, which alone may wait for `db`: publish what the owner says of the present."""
+        with self._lock:
+            followed = {self.tracker.owner.label_id, *self.tracker.owner.overruling_ids}
+        withdrawn = {label_id for label_id in followed if present.is_withdrawn(db, label_id)}
+        word = present.latest_word(db)
+        with self._lock:
+            notes, sensing = self.tracker.owner.notes(), not (self._fault or self._nothing_comes())
+            flip = self.tracker.follow_owner(withdrawn, word, self.clock.now(), sensing)
+            if self.tracker.owner.notes() != notes:
+                if sensing and self.samples:
+                    self._publisher.source(self.tracker.state)
+                self._announce(flip)
+
     def hear_truth(self, payload: bytes, retained: bool) -> None:
         if self._truth and self._config.truth and not retained:  # a retained value may be of any age
             state = read_truth(self._config.truth, payload)
@@ -152,9 +168,14 @@ class Loop:
         flip = tracker.step(stamped, after_gap or earlier_fault is not None)
         self._publisher.source(tracker.state)
         self._rows.append((*stamped, tracker.state, tracker.probability))
-        self.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, flip is not None)
+        self.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, bool(flip and flip.cause != "owner"))
         if flip:
-            self._hand_over(flip._replace(run=self.clock.run, clock_set=self.clock.is_set))
+            self._announce(flip)
+
+    def _announce(self, flip: Flip | None) -> None:
+        """Store the tracker's new state, with its flip if there is one."""
+        self._hand_over(flip and flip._replace(run=self.clock.run, clock_set=self.clock.is_set), always=True)
+        if flip:
             self._publisher.flipped(flip, self._reading())
 
     def _say_unknown(self) -> None:
@@ -167,9 +188,10 @@ class Loop:
         clock_step: ClockStep | None = None,
         problems: dict[str, str | None] | None = None,
         everything: bool = False,
+        always: bool = False,
     ) -> None:
         truth = self._truth.take(self.clock.now(), everything) if self._truth else []
-        if self._rows or truth or clock_step or problems:
+        if always or self._rows or truth or clock_step or problems:
             batch = self._batch()
             self._writer.submit(
                 Entry(batch, flip, truth, clock_step, (self.clock.now(), problems) if problems else None)
@@ -202,6 +224,7 @@ class Loop:
             problems=self.alerts.problems,
             grid_s=round(self.alerts.grid_s),
             frozen_s=round(self.alerts.frozen_s),
+            owner=self.tracker.owner.notes(),
         )
         return SampleBatch(taken, self.clock.run, checkpoint.silence_s, self.clock.is_set, checkpoint)
 

@@ -14,6 +14,7 @@ from ..learning import registry
 from ..mqtt.discovery import discovery
 from ..mqtt.link import Link, client_id
 from ..mqtt.topics import Topics
+from ..store.database import Database
 from ..version import VERSION
 from . import systemd
 from .command_handler import CommandHandler
@@ -56,6 +57,7 @@ class Service:
                 self._connect(self._link, loop)
                 stack.callback(self._link.close)
             stack.callback(self._finish, loop)
+            self._writer.schedule(lambda db: db and loop.follow_labels(db))  # any given while it was stopped
             self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
             systemd.notify("READY=1")
@@ -63,7 +65,7 @@ class Service:
 
     def _connect(self, link: Link, loop: Loop) -> None:
         config = self._config
-        CommandHandler(link, self._config_path, loop.after_flush, loop.clock.now)
+        CommandHandler(link, self._config_path, loop)
         if config.truth:
             link.listeners[config.truth.topic] = loop.hear_truth
         if config.mqtt and config.mqtt.discovery:
@@ -80,7 +82,9 @@ class Service:
     def _answer(self, loop: Loop, request: Request) -> DaemonStatus:
         done = threading.Event()
 
-        def refresh(_: object) -> None:
+        def refresh(db: Database | None) -> None:
+            if db and request == Request.REFRESH:
+                loop.follow_labels(db)
             self._refresh()
             done.set()
 

@@ -1,13 +1,16 @@
 """From readings to states and flips. No clock and no I/O."""
 
 from collections import deque
+from collections.abc import Collection
 from itertools import count
 
 from ...drivers.reading import Measures, Reading, State
 from ...models.detector import Detector
 from ...models.modelfile import Model
+from ..labelling.present import Word
 from ..store.checkpoint import Checkpoint
 from ..store.flips import LOOK_BACK, SETTLING_SAMPLES, Flip
+from .owner_word import OwnerWord, certain, is_steady
 
 SHADOW_SAMPLES = 120  # after a swap the old model runs on for this long, to tell a switch from a change of mind
 LONG_GAP_S = 900.0  # longer than a reboot: nobody knows what fed the pump meanwhile
@@ -24,6 +27,7 @@ class Tracker:
         self.recent: deque[Reading] = deque(maxlen=LOOK_BACK + 1)
         self._detector = Detector(model, measures, checkpoint.memory)
         self._shadow, self._shadow_left = self._detector, 0
+        self.owner = OwnerWord(checkpoint.owner, lambda: Detector(self.model, measures, self.memory()))
         self._since_gap = 0
         self._ids = count(first_id)
         self._last_s = last_s  # of the last reading
@@ -35,10 +39,12 @@ class Tracker:
     def swap(self, model: Model) -> None:
         self._shadow, self._shadow_left = self._detector, SHADOW_SAMPLES
         self.model, self._detector = model, Detector(model, self._measures, self._detector.memory())
+        self.owner.restart()
 
     def start_afresh(self) -> None:
         """Forget what the detector has learned of the site."""
         self._detector, self._shadow_left = Detector(self.model, self._measures), 0
+        self.owner.take_back([self.owner.label_id, *self.owner.overruling_ids])
 
     def move_clock(self, by_s: float, was_wrong: bool) -> None:
         """A clock that was wrong gave this run wrong times, and may have hidden for how long the daemon was off."""
@@ -53,6 +59,30 @@ class Tracker:
             else:
                 self._note_gap(*self._pause_s)
 
+    def follow_owner(self, withdrawn: Collection[int], word: Word | None, now_s: float, sensing: bool) -> Flip | None:
+        """Take back the labels that are `withdrawn`, and take up a new `word`.
+
+        Unless the sensor is `sensing`, the state stays unknown, and the next good reading goes on from the word.
+        """
+        view = self.owner.take_back(withdrawn)
+        if word and word.label_id != self.owner.label_id:
+            last = self.recent[-1] if sensing and self.recent else None
+            untold = self._detector.belief()
+            if untold[0] == State.UNKNOWN:  # a model that does not serve the sensor keeps no state
+                untold = self.state, self.probability
+            view = self.owner.hear(word, view or untold, last, now_s)
+        if not view:
+            return None
+        self._detector.believe(*view)
+        self._shadow_left = 0
+        if not (sensing and self.recent):
+            return None
+        self.state, self.probability = view
+        if self.state in (self.known, State.UNKNOWN):
+            return None
+        self.known, self.since_s = self.state, max(round(now_s, 3), self.recent[-1].time_s)
+        return self._flip(self.since_s, "owner")
+
     def step(self, reading: Reading, after_gap: bool) -> Flip | None:
         """The flip has no run yet: that is the clock's to say."""
         last_s, self._last_s = self._last_s, reading.time_s
@@ -63,6 +93,12 @@ class Tracker:
         self._since_gap = 1 if after_gap else self._since_gap + 1
         self.recent.append(reading)
         self.state, self.probability = self._detector.step(*reading)
+        if (held := self.owner.holds(reading)) is not None:
+            self.state, self.probability = certain(held)
+            self._detector.believe(self.state, self.probability)
+        # With no step since the owner spoke, a flip is the model's return to its old view.
+        relapse = bool(self.owner.overruling_ids) and is_steady(self.recent[0].current, reading.current)
+        self.owner.see(reading, self.state)
         old_view = self.state
         if self._shadow_left:
             self._shadow_left -= 1
@@ -72,15 +108,23 @@ class Tracker:
         first, self.known, self.since_s = self.known == State.UNKNOWN, self.state, reading.time_s
         if first:
             return None
+        if held is not None:
+            return self._flip(reading.time_s, "owner")
+        if old_view != self.state:
+            return self._flip(reading.time_s, "model")
+        unseen = self._since_gap <= SETTLING_SAMPLES
+        return self._flip(reading.time_s, "gap" if unseen else "model" if relapse else "switch")
+
+    def _flip(self, time_s: float, cause: str) -> Flip:
         return Flip(
             id=next(self._ids),
-            time_s=reading.time_s,
+            time_s=time_s,
             state=self.state,
-            voltage=reading.voltage,
-            current=reading.current,
+            voltage=self.recent[-1].voltage,
+            current=self.recent[-1].current,
             probability=self.probability,
             model=self.model.id,
-            cause="model" if old_view != self.state else "gap" if self._since_gap <= SETTLING_SAMPLES else "switch",
+            cause=cause,
             before_v=self.recent[0].voltage,
             before_a=self.recent[0].current,
             run=0,

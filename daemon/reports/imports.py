@@ -18,14 +18,16 @@ from ..access import open_store
 from ..clock import clock_is_set
 from ..datadir import scratch_folder
 from ..gaps import unbroken
+from ..labelling import noted
 from ..learning import registry
 from ..store import samples, staging
 from ..store.database import Database, transaction
-from ..store.timeline import Timeline, labelled
+from ..store.timeline import labelled
 from ..store.units import TICK_S
 from ..times import HOUR_S, spoken
 from .import_detection import Detection
 
+CONTEXT_ROWS = 2  # of the days on each side, which show whether a state lasts over midnight
 EARLIEST_S = 946_684_800  # 2000: anything earlier is a logger's uptime, or a clock that was never set
 
 
@@ -56,18 +58,18 @@ def import_days(
             counts, said = Imported(), _Labelling(db, scratch)
             detection = Detection(db, scratch, Detector(registry.in_use(data_dir)[0], measures))
             detection.warm_up(first)
-            for day, next_s in _with_next_time(_as_sampled(chain([first], days), measures, counts)):
+            for day, following in _with_following(_as_sampled(chain([first], days), measures, counts)):
                 if day.times[-1] > time.time() and clock_is_set():
                     raise InputError(f"{path}: {spoken(day.times[-1])} is in the future. Check --zone and the clock")
                 new = ~_stored(db, day.times.round(3))
                 counts.added += int(new.sum())
                 counts.already_stored += int((~new).sum())
                 # Where the file ends in rows that are stored, `revise_following` takes over.
-                wanted = len(day) if next_s else len(np.trim_zeros(new, "b"))
+                wanted = len(day) if following else len(np.trim_zeros(new, "b"))
                 with transaction(scratch):
                     if wanted:
                         detection.add(day[:wanted], new[:wanted])
-                    said.add(day, next_s, counts)
+                    said.add(day, following, counts)
                 progress(len(day))
             if counts.added or counts.labelled:
                 with transaction(scratch):
@@ -92,7 +94,7 @@ def _stored(db: Database, times_s: Floats) -> NDArray[np.bool_]:
     covered = samples.thinned(db, *near_s).covers(times_s)
     if len(stored_s := samples.read(db, *near_s).times):
         before = np.searchsorted(stored_s, times_s, "right") - 1
-        covered |= (before >= 0) & (times_s < _lasts_until(stored_s, 0)[before])
+        covered |= (before >= 0) & (times_s < _lasts_until(stored_s)[before])
     return covered
 
 
@@ -100,28 +102,31 @@ class _Labelling:
     """Stages the states that a file gives, where they are news and the owner has not said otherwise."""
 
     def __init__(self, db: Database, scratch: Database) -> None:
-        self._scratch = scratch
+        self._db, self._scratch = db, scratch
+        self._before: list[Recording] = []  # the rows that led up to this day
         self._said, self._owner_said = labelled(db), labelled(db, owner_only=True)
 
-    def add(self, day: Recording, next_s: float, counts: Imported) -> None:
+    def add(self, day: Recording, following: Recording | None, counts: Imported) -> None:
         times_s = day.times.round(3)
         differs = (day.states != State.UNKNOWN) & (day.states != self._said.at(times_s))
         news = differs & (self._owner_said.at(times_s) == State.UNKNOWN)
         counts.labelled += int(news.sum())
         counts.overruled += int((differs & ~news).sum())
         if news.any():
-            starts_s, ends_s, states = times_s[news], _lasts_until(times_s, next_s)[news], day.states[news]
-            stretches = list(zip(starts_s.tolist(), ends_s.tolist(), states.tolist(), strict=True))
-            staging.add_stretches(self._scratch, Timeline.of(stretches).stretches())
+            rows = Recording.join([*self._before, day, *([following[:CONTEXT_ROWS]] if following else [])])
+            skipped = sum(map(len, self._before))
+            wanted = np.pad(news, (skipped, len(rows) - len(day) - skipped))
+            staging.add_stretches(self._scratch, noted.stretches(self._db, rows.times.round(3), rows.states, wanted))
+        self._before = [day[-CONTEXT_ROWS:]]
 
 
-def _lasts_until(times_s: Floats, next_s: float) -> Floats:
+def _lasts_until(times_s: Floats) -> Floats:
     """A sample holds until the next, unless that comes after a gap."""
-    all_s, least_s = np.append(times_s, max(next_s, times_s[-1])), (times_s + TICK_S).round(3)
+    all_s, least_s = np.append(times_s, times_s[-1]), (times_s + TICK_S).round(3)
     return np.where(unbroken(all_s), np.maximum(all_s[1:], least_s), least_s)
 
 
-def _with_next_time(days: Iterable[Recording]) -> Iterator[tuple[Recording, float]]:
+def _with_following(days: Iterable[Recording]) -> Iterator[tuple[Recording, Recording | None]]:
     for day, following in pairwise(chain(days, [None])):
         if day:
-            yield day, following.times[0] if following else 0.0
+            yield day, following

@@ -13,6 +13,28 @@ from .database import Database, read_note, transaction, write_note
 NOTE = "checkpoint"
 
 
+class Held(NamedTuple):
+    """A state that the owner has just given, and the current then."""
+
+    state: State
+    since_s: float
+    amps: float | None
+
+
+class Overruled(NamedTuple):
+    """What the detector would say without a label."""
+
+    label_id: int
+    state: State
+    probability: float
+
+
+class OwnerNotes(NamedTuple):
+    label_id: int = 0  # the last that set the state
+    held: Held | None = None
+    overruled: tuple[Overruled, ...] = ()
+
+
 class Checkpoint(Struct, kw_only=True, frozen=True):
     """The defaults are those of a first start."""
 
@@ -27,6 +49,7 @@ class Checkpoint(Struct, kw_only=True, frozen=True):
     problems: dict[str, str] = {}
     grid_s: float = 0.0  # for how long the pump has been on the grid
     frozen_s: float = 0.0  # for how long the reading has not changed
+    owner: OwnerNotes = OwnerNotes()
 
 
 class SampleBatch(NamedTuple):

@@ -43,7 +43,7 @@ class Flip(NamedTuple):
     current: float
     probability: float
     model: str
-    cause: str  # switch; gap, if it happened unseen; model, if a new model changed its mind
+    cause: str  # switch; gap, if it happened unseen; model, if the model changed its mind; owner, if told
     before_v: float
     before_a: float
     run: int
@@ -90,6 +90,26 @@ def latest(db: Database, limit: int, until_s: float = math.inf, since_s: float =
 def last(db: Database, horizon_s: float = math.inf) -> list[Flip]:
     """The one logged last, if any, whatever the clock said short of `horizon_s`."""
     return _select(db, "WHERE +time_ms <= ? ORDER BY id DESC LIMIT 1", to_ms(horizon_s))
+
+
+def last_detected(db: Database) -> list[Flip]:
+    """The same, leaving out those that the owner caused."""
+    return _select(db, "WHERE cause != 'owner' ORDER BY id DESC LIMIT 1")
+
+
+def latest_switches(db: Database, limit: int) -> list[Flip]:
+    """Those that were seen to happen, newest first."""
+    return _select(db, "WHERE cause = 'switch' ORDER BY time_ms DESC, id DESC LIMIT ?", limit)
+
+
+def next_detected(db: Database, flip: Flip) -> Flip | None:
+    clause = "WHERE time_ms > ? AND cause != 'owner' ORDER BY time_ms, id LIMIT 1"
+    return next(iter(_select(db, clause, to_ms(flip.time_s))), None)
+
+
+def previous_detected(db: Database, flip: Flip) -> Flip | None:
+    clause = "WHERE time_ms < ? AND cause != 'owner' ORDER BY time_ms DESC, id DESC LIMIT 1"
+    return next(iter(_select(db, clause, to_ms(flip.time_s))), None)
 
 
 def latest_live(db: Database, limit: int) -> list[Flip]:

@@ -2,17 +2,35 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ..times import spoken
+from ..times import duration, spoken
 from .database import Database, transaction
 from .timeline import STRETCH, Stretch, Timeline
 from .units import MAX_INTEGER, to_ms
 
 MAX_NOTE = 500
+MAX_SPELLED_OUT = 4  # stretches; a label with more is summed up
+CLASH_S = 60  # two answers that disagree for longer than this contradict each other
+# The note on an undo that was made for the sake of another label. Stores hold it, so it must not change.
+BECAUSE_OF = "because of label {}"
+
+
+class Move(NamedTuple):
+    """A time that the owner gave, and the step that was taken for it."""
+
+    given_s: float
+    taken_s: float
+
+    def describe(self) -> str:
+        by_s = self.taken_s - self.given_s
+        return (
+            f"Moved your time {duration(abs(by_s))} {'later' if by_s > 0 else 'earlier'}, "
+            f"to the step in the current at {spoken(self.taken_s)}"
+        )
 
 
 class Label(NamedTuple):
@@ -26,16 +44,37 @@ class Label(NamedTuple):
     note: str
     standing: bool
     stretches: list[Stretch]
+    # These two are for the receipt, and are not stored.
+    moves: tuple[Move, ...] = ()
+    also_changed: tuple["Label", ...] = ()
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.stretches) > MAX_SPELLED_OUT
+
+    def summary(self) -> str:
+        spent_s = dict.fromkeys((State.BATTERY, State.GRID), 0.0)
+        for start_s, end_s, state in self.stretches:
+            spent_s[State(state)] += end_s - start_s
+        sums = " and ".join(f"{duration(seconds)} on {state.word}" for state, seconds in spent_s.items() if seconds)
+        return f"{len(self.stretches):,} stretches, {sums}"
 
     def describe(self) -> str:
         if self.undoes:
             return f"undo of label {self.undoes}"
+        if self.is_long:
+            return f"{self.summary()}, from {spoken(self.stretches[0].start_s)} to {spoken(self.stretches[-1].end_s)}"
         joined = Timeline.of(self.stretches).stretches()
         parts = [f"{State(part.state).word} from {spoken(part.start_s)} to {spoken(part.end_s)}" for part in joined]
         return ", then ".join(parts) or "not sure"
 
     def receipt(self) -> str:
-        return f"Label {self.id}{'' if self.standing else ' is undone'}: {self.describe()}"
+        own = f"Label {self.id}{'' if self.standing else ' is undone'}: {self.describe()}"
+        others = [
+            f"Label {other.id} stands again: {other.describe()}" if other.standing else f"Label {other.id} gives way"
+            for other in self.also_changed
+        ]
+        return ". ".join([own, *(move.describe() for move in self.moves), *others])
 
 
 def append(
@@ -48,12 +87,15 @@ def append(
     flip_id: int | None = None,
     at_s: float | None = None,
     undoes: int | None = None,
+    replaces: Sequence[Label] = (),
 ) -> Label:
+    """The labels that it `replaces` are undone, and come back if it is undone itself."""
     if len(note) > MAX_NOTE or not all(letter.isprintable() or letter.isspace() for letter in note):
         raise InputError(f"a note is plain text of {MAX_NOTE} characters at most")
     with transaction(db):
-        # A rescue can keep the stretches of a label that was lost, and no new label may take them over.
-        label_id = max(highest_id(db), db.execute("SELECT max(label_id) FROM stretches").fetchone()[0] or 0) + 1
+        label_id = _next_id(db) + len(replaces)
+        for earlier in replaces:
+            _turn(db, origin, earlier, label_id)
         db.execute(
             "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (label_id, to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
@@ -64,18 +106,23 @@ def append(
 
 
 def undo(db: Database, origin: str, label_id: int | None = None) -> Label:
-    """Take back a label, by default the owner's last, or bring back one by undoing its undo. Returns the label."""
+    """Take back a label, by default the last that the owner gave or imported, or bring back one by undoing its undo.
+
+    Whatever else it changed is changed back. Returns the label.
+    """
     with transaction(db):
         if label_id is None:
-            label_id = db.execute("SELECT max(id) FROM standing WHERE by_owner").fetchone()[0]
+            label_id = db.execute("SELECT max(id) FROM standing WHERE origin != 'truth'").fetchone()[0]
             if label_id is None:
                 raise InputError("there is no label to undo")
         named = get(db, label_id)
         label = get(db, named.undoes or named.id)
         if label.standing == bool(named.undoes):
             raise InputError(f"label {label.id} is {'in force' if label.standing else 'undone'} already")
-        append(db, origin, "undo", [], undoes=label.id)
-    return label._replace(standing=not label.standing)
+        others = _change_back(db, origin, label)
+        if not label.standing:
+            others += [_turn(db, origin, rival, label.id) for rival in _rivals(db, label)]
+        return _turn(db, origin, label)._replace(also_changed=tuple(others))
 
 
 def bring_back(db: Database, origin: str, label_id: int) -> Label:
@@ -88,10 +135,13 @@ def bring_back(db: Database, origin: str, label_id: int) -> Label:
 
 
 def get(db: Database, label_id: int) -> Label:
-    found = _select(db, "WHERE id = ?", label_id) if 0 < label_id < MAX_INTEGER else []
-    if not found:
+    if not (found := find(db, label_id)):
         raise InputError(f"there is no label {label_id}")
-    return found[0]
+    return found
+
+
+def find(db: Database, label_id: int) -> Label | None:
+    return next(iter(_select(db, "WHERE id = ?", label_id)), None) if 0 < label_id < MAX_INTEGER else None
 
 
 def after(db: Database, label_id: int, limit: int, since_s: float = 0, until_s: float = math.inf) -> list[Label]:
@@ -104,6 +154,28 @@ def after(db: Database, label_id: int, limit: int, since_s: float = 0, until_s: 
 def latest(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]:
     """The owner's own, newest first."""
     return _select(db, "WHERE origin NOT IN ('truth', 'import') AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
+
+
+def listed(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]:
+    """The owner's own and those of imports, newest first."""
+    return _select(db, "WHERE origin != 'truth' AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
+
+
+def said_now(db: Database, since_s: float, until_s: float) -> list[Stretch]:
+    """What the standing `now` labels say about a range."""
+    query = f"SELECT {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
+    query += "WHERE end_ms > ? AND start_ms < ? AND kind = 'now'"
+    return list(map(Stretch._make, db.execute(query, (to_ms(since_s), to_ms(until_s)))))
+
+
+def answers_about(db: Database, at_s: float) -> list[Label]:
+    """The standing answers about a moment with no flip."""
+    found = _select(db, "WHERE at_ms = ? AND flip_id IS NULL ORDER BY id", to_ms(at_s))
+    return [label for label in found if label.standing]
+
+
+def verdicts_on(db: Database, flip_id: int) -> set[str]:
+    return {label.kind for label in answers_to(db, flip_id)}
 
 
 def answers_to(db: Database, flip_id: int) -> list[Label]:
@@ -130,11 +202,62 @@ def highest_id(db: Database) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM labels").fetchone()[0])
 
 
-def _select(db: Database, clause: str, *values: int) -> list[Label]:
+def _next_id(db: Database) -> int:
+    """A rescue can keep the stretches of a label that was lost, and no new label may take them over."""
+    return max(highest_id(db), int(db.execute("SELECT max(label_id) FROM stretches").fetchone()[0] or 0)) + 1
+
+
+def _turn(db: Database, origin: str, label: Label, because_of: int = 0) -> Label:
+    """Undo a label that stands, or bring back one that does not."""
+    append(db, origin, "undo", [], undoes=label.id, note=BECAUSE_OF.format(because_of) if because_of else "")
+    return label._replace(standing=not label.standing)
+
+
+def _last_turn(db: Database, label: Label) -> int:
+    """The id of the row that made it stand or fall."""
+    return int(db.execute("SELECT max(id) FROM labels WHERE undoes = ?", (label.id,)).fetchone()[0] or label.id)
+
+
+def _change_back(db: Database, origin: str, label: Label) -> list[Label]:
+    """Turn the labels that last turned because of this one, unless their question has been answered since."""
+    since_id, changed = _last_turn(db, label), []
+    turns = _select(db, "WHERE undoes IS NOT NULL AND note = ?", BECAUSE_OF.format(label.id))
+    others = [(find(db, turn.undoes or 0), turn.id) for turn in turns]
+    waiting = [other for other, turn_id in others if other and _last_turn(db, other) == turn_id]
+    for other in waiting:
+        if other.standing and not label.standing:
+            changed.append(_turn(db, origin, other, label.id))
+        elif not other.standing:
+            rivals = [rival for rival in _same_question(db, other) if rival.id != label.id]
+            if all(_last_turn(db, rival) < since_id for rival in rivals):
+                changed += [_turn(db, origin, rival, label.id) for rival in rivals if rival not in waiting]
+                changed.append(_turn(db, origin, other, label.id))
+    return changed
+
+
+def _same_question(db: Database, label: Label) -> list[Label]:
+    if label.flip_id:
+        return answers_to(db, label.flip_id)
+    return answers_about(db, label.at_s) if label.at_s else []
+
+
+def _rivals(db: Database, label: Label) -> list[Label]:
+    """The standing answers that cannot stand beside one that comes back. Plain stretches just lie over each other."""
+    found = _same_question(db, label)
+    if label.at_s or label.kind == "now":
+        clause = "WHERE (at_ms OR kind = 'now') AND id IN (SELECT label_id FROM stretches "
+        clause += "WHERE end_ms > ?1 AND state != ?3 AND min(end_ms, ?2) - max(start_ms, ?1) >= ?4)"
+        for start_s, end_s, state in label.stretches:
+            clash_ms = to_ms(min(CLASH_S, (end_s - start_s) / 2))
+            found += _select(db, clause, to_ms(start_s), to_ms(end_s), state, clash_ms)
+    return list({rival.id: rival for rival in found if rival.standing}.values())
+
+
+def _select(db: Database, clause: str, *values: int | str) -> list[Label]:
     columns = "id, made_ms / 1000.0, origin, kind, flip_id, at_ms / 1000.0, undoes, note"
     stands = "EXISTS (SELECT 1 FROM standing WHERE standing.id = said.id)"
     rows = db.execute(f"SELECT {columns}, {stands} FROM labels AS said {clause}", values).fetchall()
-    return [Label._make((*fields, bool(standing), _stretches(db, fields[0]))) for *fields, standing in rows]
+    return [Label._make((*fields, bool(standing), _stretches(db, fields[0]), (), ())) for *fields, standing in rows]
 
 
 def _stretches(db: Database, label_id: int) -> list[Stretch]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
@@ -13,7 +13,7 @@ from ..clock import daemon_time_s, horizon_s
 from ..labelling import answers, questions
 from ..store import labels, samples
 from ..store.database import Database
-from ..store.labels import Label
+from ..store.labels import Label, Move
 from ..store.units import MAX_INTEGER
 from ..times import parse_time
 from .context import config, store, whole_number
@@ -27,7 +27,7 @@ PAGE = 15
 @routes.get("")
 def page() -> str:
     with store() as db:
-        found = labels.latest(db, PAGE + 1, whole_number(request.args.get("below", str(MAX_INTEGER))))
+        found = labels.listed(db, PAGE + 1, whole_number(request.args.get("below", str(MAX_INTEGER))))
     shown = [label for label in found[:PAGE] if not label.undoes]
     older = found[PAGE - 1].id if len(found) > PAGE else None
     return render_template("labels.html", labels=shown, older=older, receipt=receipt())
@@ -72,6 +72,8 @@ def receipt() -> Label | None:
     """The label that was just made or undone, which `_record` names in the address."""
     if "label" not in request.args:
         return None
+    pairs = re.findall(r"(\d{1,10})-(\d{1,10})", request.args.get("moved", ""))
+    g.moves = [Move(int(given_s), int(taken_s)) for given_s, taken_s in pairs[:2]]
     with store() as db:
         return labels.get(db, whole_number(request.args["label"]))
 
@@ -83,7 +85,10 @@ def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
     path, _, query = request.form.get("back", "").partition("?")
     if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):  # never to another site
         path = url_for(".page")
-    return redirect(f"{path}?{urlencode(dict(parse_qsl(query), label=label.id))}", 303)
+    values = {name: value for name, value in parse_qsl(query) if name != "moved"} | {"label": str(label.id)}
+    if label.moves:
+        values["moved"] = "_".join(f"{int(move.given_s)}-{int(move.taken_s)}" for move in label.moves)
+    return redirect(f"{path}?{urlencode(values)}", 303)
 
 
 def _time_field(name: str) -> str:
