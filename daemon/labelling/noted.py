@@ -34,7 +34,7 @@ def stretches(db: Database, times_s: Floats, states: States, wanted: Mask) -> li
     late_parts = np.empty((0, 3))
 
     if (watched & wanted).any():
-        marks_s, plain = _marks(db, stored)
+        marks_s, switched_to = _marks(db, stored)
         first, last = np.searchsorted(marks_s, times_s, "right"), np.searchsorted(marks_s, next_s, "right") - 1
         count, mark_s = last + 1 - first, np.append(marks_s, np.inf)[first]
         # A row on a stored reading lasts until the next. One between two stands for the later, if nothing moved.
@@ -42,7 +42,8 @@ def stretches(db: Database, times_s: Floats, states: States, wanted: Mask) -> li
         own_s = stored_s[following] + TICK_S * (~on_one & (mark_s > stored_s[following]))
         ends_s = np.where(watched & (own_s - times_s <= OWN_S), own_s, ends_s)
         # The steps must account for the two states. If they do not, a switch is hidden somewhere between.
-        explained = watched & close & np.where(agree, count != 1, (count == 1) & np.append(plain, False)[first])
+        one_switch = (count == 1) & (np.append(switched_to, State.UNKNOWN)[first] == next_states)
+        explained = watched & close & np.where(agree, count != 1, one_switch)
         ends_s = np.where(explained, np.minimum(mark_s, next_s), ends_s)
         late = explained & (count > 0) & wanted
         late_parts = np.column_stack([marks_s[last[late]], next_s[late], next_states[late]])
@@ -59,16 +60,18 @@ def _steady(times_s: Floats) -> Mask:
     return np.append(paced & unbroken(times_s), False)
 
 
-def _marks(db: Database, stored: Samples) -> tuple[Floats, Mask]:
-    """Where the stored readings may hold a switch, in order, and which of those are plainly one."""
+def _marks(db: Database, stored: Samples) -> tuple[Floats, States]:
+    """Where the stored readings may hold a switch, in order, and the new state where it is plainly one."""
     found = switches.among(db, stored)
     found = found.where(found.plain | found.abrupt)
+    unknown = int(State.UNKNOWN)
     gaps = np.flatnonzero(~unbroken(stored.times))
-    marks = dict.fromkeys([*(stored.times[gaps] + TICK_S), *stored.times[gaps + 1]], False)
-    marks |= {stored.times[0]: False, stored.times[-1] + TICK_S: False}
+    marks = dict.fromkeys([*(stored.times[gaps] + TICK_S), *stored.times[gaps + 1]], unknown)
+    marks |= {stored.times[0]: unknown, stored.times[-1] + TICK_S: unknown}
     for flip in flips.between(db, stored.times[0], stored.times[-1]):
         if not ((found.times_s <= flip.time_s) & (found.times_s > flip.time_s - OWN_S)).any():
-            marks[flip.time_s] = False
-    marks |= dict(zip(found.times_s, found.plain, strict=True))
+            marks[flip.time_s] = unknown
+    states = np.where(found.plain & found.abrupt & (found.ways != 0), found.towards(State.BATTERY), unknown)
+    marks |= dict(zip(found.times_s, states.tolist(), strict=True))
     in_order = sorted(marks)
-    return np.array(in_order), np.array([marks[time_s] for time_s in in_order])
+    return np.array(in_order), np.array([marks[time_s] for time_s in in_order], np.int8)

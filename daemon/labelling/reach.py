@@ -53,7 +53,7 @@ def false_spell_end_s(db: Database, flip: Flip) -> float:
     end_s = min([end_s, just_after((samples.extent(db) or (at_s, at_s))[1]), *(s for s in left_s if s > at_s)])
     inside = found.where((found.times_s > at_s + SETTLING_S) & (found.times_s < end_s))
     ends_truly = bool(ending and ending.time_s == end_s and _is_plain(found, ending))
-    return float(_switches_in(inside, flip.state, ends_truly, 1).min(initial=end_s))
+    return float(_switches_in(inside, flip.state, ends_truly).min(initial=end_s))
 
 
 def false_spell_start_s(db: Database, flip: Flip) -> float:
@@ -65,20 +65,27 @@ def false_spell_start_s(db: Database, flip: Flip) -> float:
     start_s = max([start_s, (samples.extent(db) or (at_s, at_s))[0], *(s for s in back_s if s <= at_s)])
     inside = found.where((found.times_s > start_s) & (found.times_s < at_s - SETTLING_S))
     began_truly = bool(opening and opening.time_s == start_s and _is_plain(found, opening))
-    return float(_switches_in(inside, flip.state, began_truly, -1).max(initial=start_s))
+    return float(_switches_in(inside, flip.state, began_truly).max(initial=start_s))
 
 
-def _switches_in(spell: Candidates, to: State, one_is_due: bool, onwards: int) -> Floats:
+def _switches_in(spell: Candidates, to: State, one_is_due: bool) -> Floats:
     """The steps that may be a real switch. `one_is_due` if the spell's far end is the switch back."""
     towards = spell.towards(to)
     real = towards & spell.plain
     if one_is_due and not (real & spell.abrupt).any():
         return spell.times_s[towards]
-    # A sharp step of another size may be a smaller pump. It was a cloud if one like it takes it back.
-    for row in np.flatnonzero(towards & spell.abrupt & ~real):
-        further = (spell.times_s - spell.times_s[row]) * onwards > 0
-        alike = steps.likeness(spell.sizes_a, spell.sizes_a[row]) > SAME_SIZE
-        real[row] = not (further & alike & spell.towards(State(1 - to))).any()
+    # A sharp step of another size may be a smaller pump, unless it is one of a cloud's two edges.
+    unpaired = spell.towards(State(1 - to)) & ~spell.plain
+    odd_ones = np.flatnonzero(towards & spell.abrupt & ~real)
+
+    def apart_s(row: int) -> Floats:
+        alike = unpaired & (steps.likeness(spell.sizes_a, spell.sizes_a[row]) > SAME_SIZE)
+        return np.where(alike & (spell.times_s != spell.times_s[row]), abs(spell.times_s - spell.times_s[row]), np.inf)
+
+    for row in sorted(odd_ones.tolist(), key=lambda row: apart_s(row).min()):
+        partners_s = apart_s(row)
+        real[row] = np.isinf(partners_s.min())
+        unpaired[partners_s.argmin()] &= real[row]
     return spell.times_s[real]
 
 

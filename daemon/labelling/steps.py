@@ -27,8 +27,14 @@ class Steps(NamedTuple):
 def pump_amps(db: Database) -> float | None:
     """The usual step at recent flips."""
     sizes = sorted(abs(flip.current - flip.before_a) for flip in flips.latest_switches(db, RECENT))
-    usual_a = sizes[len(sizes) // 2] if sizes else 0
-    return usual_a if usual_a >= MIN_STEP_A else None
+    seen = [size for size in sizes if size >= MIN_STEP_A]  # some sensors show no step at a switch in sunshine
+    return seen[len(seen) // 2] if 3 * len(seen) > len(sizes) else None
+
+
+def pump_volts(db: Database) -> float:
+    """The usual step in the voltage at recent flips, or zero."""
+    sizes = sorted(abs(flip.voltage - flip.before_v) for flip in flips.latest_switches(db, RECENT))
+    return sizes[len(sizes) // 2] if sizes else 0.0
 
 
 def find(db: Database, since_s: float, until_s: float) -> Steps:

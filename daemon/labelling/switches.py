@@ -15,6 +15,7 @@ from . import steps
 
 PUMP_SIZED = 0.8  # the least likeness to the pump's step
 STILL = 0.25  # of a step: a cloud's edge moves by more than this in the readings beside it
+ENOUGH_STEPS = 5  # to measure the battery's resistance by
 SIGN_DAYS = 7  # each way
 
 Mask = NDArray[np.bool_]
@@ -45,10 +46,7 @@ class Candidates(NamedTuple):
 
 
 def among(db: Database, near: Samples) -> Candidates:
-    changes_a = np.diff(near.amps).round(3)
-    ways = np.sign(changes_a)
-    if len(changes_a) and _is_unsigned(db, near):
-        changes_a, ways = _with_signs(near)
+    changes_a, ways = _true_changes(db, near)
     rows, pump_a = steps.large(db, changes_a)
     padded_a = np.pad(changes_a, 2)
     second_last_a, last_a, own_a, next_a, second_next_a = (padded_a[rows + offset] for offset in range(5))
@@ -60,20 +58,35 @@ def among(db: Database, near: Samples) -> Candidates:
     return Candidates(near.times[rows + 1], abs(own_a), ways[rows], likeness, abrupt)
 
 
-def _is_unsigned(db: Database, near: Samples) -> bool:
-    """Every other kind of sensor is stored with a drain negative, and some drain comes within days."""
-    days = summaries.read(db, DAY_S, near.times[0] - SIGN_DAYS * DAY_S, near.times[-1] + SIGN_DAYS * DAY_S)
-    return bool(min(near.amps.min(), days.amps.lows.min(initial=0)) > -steps.MIN_STEP_A)
-
-
-def _with_signs(near: Samples) -> tuple[Floats, Floats]:
-    """The changes that an unsigned sensor hides, and their ways. The voltage moves with the true current."""
+def _true_changes(db: Database, near: Samples) -> tuple[Floats, Floats]:
+    """The changes in the battery's current, and their ways. Where the sensor hides them, the voltage tells."""
     changes_a, changes_v = np.diff(near.amps).round(3), np.diff(near.volts)
+    if not len(changes_a):
+        return changes_a, changes_a
     noise_v = np.sort(abs(changes_v))[len(changes_v) // 2]
-    shown = abs(changes_v) > max(steps.NOISE_FACTOR * noise_v, 0.01)
-    sizes_a = abs(changes_a)
-    if (both := shown & (sizes_a >= steps.MIN_STEP_A)).any():
-        ohms = np.sort(abs(changes_v[both]) / sizes_a[both])[(both.sum() - 1) // 2]
-        through_zero_a = near.amps[1:] + near.amps[:-1]  # from 4 A in to 4 A out reads as no change
-        sizes_a = np.where(shown & (abs(changes_v) / ohms > (sizes_a + through_zero_a) / 2), through_zero_a, sizes_a)
-    return np.copysign(sizes_a, np.where(shown, changes_v, changes_a)), np.sign(changes_v) * shown
+    changes_v *= abs(changes_v) > max(steps.NOISE_FACTOR * noise_v, 0.01)
+    _, pump_a = steps.large(db, changes_a)
+    # The readings show the kind of sensor, which may have changed since: all but an unsigned one store a drain as
+    # negative, and one that reads only drains stores nothing else.
+    days = summaries.read(db, DAY_S, near.times[0] - SIGN_DAYS * DAY_S, near.times[-1] + SIGN_DAYS * DAY_S).amps
+    if days.lows.min(initial=near.amps.min()) > -steps.MIN_STEP_A:
+        sizes_a = _unsigned_sizes(near.amps, abs(changes_v), pump_a)
+        return np.copysign(sizes_a, np.where(changes_v, changes_v, changes_a)), np.sign(changes_v)
+    if days.highs.max(initial=near.amps.max()) <= 0 and (pump_v := steps.pump_volts(db)):
+        implied_a = changes_v / pump_v * pump_a
+        charging = (near.amps[1:] == 0) | (near.amps[:-1] == 0)
+        closer = steps.likeness(implied_a, pump_a) > steps.likeness(changes_a, pump_a)
+        changes_a = np.where(charging & closer, implied_a, changes_a)
+    return changes_a, np.sign(changes_a)
+
+
+def _unsigned_sizes(amps: Floats, sizes_v: Floats, pump_a: float) -> Floats:
+    """From 4 A in to 4 A out reads as no change, so each may be the difference of two readings or their sum."""
+    differences_a, sums_a = abs(np.diff(amps)).round(3), amps[1:] + amps[:-1]
+    both = (sizes_v > 0) & (differences_a >= steps.MIN_STEP_A)
+    if both.sum() >= ENOUGH_STEPS:
+        ohms = np.sort(sizes_v[both] / differences_a[both])[(both.sum() - 1) // 2]
+        crossed = sizes_v / ohms > (differences_a + sums_a) / 2
+    else:
+        crossed = (sizes_v > 0) & (steps.likeness(sums_a, pump_a) > steps.likeness(differences_a, pump_a))
+    return np.where(crossed, sums_a, differences_a)

@@ -96,8 +96,10 @@ class Loop:
                 log.info("Model %s is now in use", model.id, extra={"PONDPOWER_MODEL": model.id})
             self.model_problem = problem or mismatch(model, self._config.sensor.measures)
 
-    def follow_labels(self, db: Database) -> None:
+    def follow_labels(self, db: Database | None) -> None:
         """On the writer's thread, which alone may wait for `db`: publish what the owner says of the present."""
+        if not db:
+            return
         with self._lock:
             followed = {self.tracker.owner.label_id, *self.tracker.owner.overruling_ids}
         withdrawn = {label_id for label_id in followed if present.is_withdrawn(db, label_id)}

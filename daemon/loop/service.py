@@ -57,7 +57,7 @@ class Service:
                 self._connect(self._link, loop)
                 stack.callback(self._link.close)
             stack.callback(self._finish, loop)
-            self._writer.schedule(lambda db: db and loop.follow_labels(db))  # any given while it was stopped
+            self._writer.schedule(loop.follow_labels)  # any that were given while it was stopped
             self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
             systemd.notify("READY=1")
@@ -83,7 +83,7 @@ class Service:
         done = threading.Event()
 
         def refresh(db: Database | None) -> None:
-            if db and request == Request.REFRESH:
+            if request == Request.REFRESH:
                 loop.follow_labels(db)
             self._refresh()
             done.set()

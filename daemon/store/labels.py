@@ -57,7 +57,8 @@ class Label(NamedTuple):
         for start_s, end_s, state in self.stretches:
             spent_s[State(state)] += end_s - start_s
         sums = " and ".join(f"{duration(seconds)} on {state.word}" for state, seconds in spent_s.items() if seconds)
-        return f"{len(self.stretches):,} stretches, {sums}"
+        count = len(Timeline.of(self.stretches).stretches())
+        return f"{count:,} stretches, {sums}" if count > 1 else sums
 
     def describe(self) -> str:
         if self.undoes:
@@ -225,9 +226,9 @@ def _change_back(db: Database, origin: str, label: Label) -> list[Label]:
     others = [(find(db, turn.undoes or 0), turn.id) for turn in turns]
     waiting = [other for other, turn_id in others if other and _last_turn(db, other) == turn_id]
     for other in waiting:
-        if other.standing and not label.standing:
+        if other.standing:
             changed.append(_turn(db, origin, other, label.id))
-        elif not other.standing:
+        else:
             rivals = [rival for rival in _same_question(db, other) if rival.id != label.id]
             if all(_last_turn(db, rival) < since_id for rival in rivals):
                 changed += [_turn(db, origin, rival, label.id) for rival in rivals if rival not in waiting]

@@ -6,7 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from pages import Visitor
 from pond_logs import SPELL, START_S, STEP_S, import_file, records, write_config, write_log
 
 from pondpower.daemon.access import open_store
@@ -153,3 +155,56 @@ def test_a_running_daemon_loses_nothing_and_is_flushed_for_an_export(pondpower, 
     live = len(rows) - 3000
     assert live >= status.samples
     assert [float(row["unix_time"]) for row in rows] == list(map(at, [*range(3000), *range(5000, 5000 + live)]))
+
+
+def states_of(data_dir, rows):
+    """What the labels say of these rows, and the truth."""
+    with open_store(data_dir) as db:
+        return labelled(db).at(list(map(at, rows))), np.array(rows) // SPELL % 2
+
+
+NOTED = [row + offset for row in range(SPELL, 3000, SPELL) for offset in (-30, 30)]
+
+
+@pytest.mark.parametrize("stored", [[], range(3000), range(1, 3000, 4)], ids=["alone", "on samples", "between"])
+def test_a_few_noted_rows_never_reach_across_a_switch(load, data_dir, stored):
+    if stored:
+        load(stored, labelled=False)
+    assert load(NOTED).labelled == len(NOTED)
+    said, truth = states_of(data_dir, stored or range(3000))
+    assert (said == truth).sum() >= len(NOTED) and not (said == 1 - truth).any()
+
+
+def test_a_few_states_among_all_the_readings_label_only_themselves(data_dir, tmp_path):
+    head, *lines = write_log(tmp_path / "log.csv").read_text().splitlines()
+    lines = [line if row in NOTED else line[:-1] for row, line in enumerate(lines)]
+    (tmp_path / "log.csv").write_text("\n".join([head, *lines]))
+    import_file(data_dir, tmp_path / "log.csv")
+    assert np.flatnonzero(states_of(data_dir, range(3000))[0] != State.UNKNOWN).tolist() == NOTED
+
+
+def test_rows_that_agree_do_not_label_a_spell_between_them(load, data_dir):
+    load(labelled=False)
+    load([SPELL - 1, 2 * SPELL])
+    said, truth = states_of(data_dir, range(3000))
+    assert not (said == 1 - truth).any()
+
+
+@pytest.mark.parametrize(("history", "unlabelled"), [(True, 0), (False, 4 * 149)])
+def test_a_row_every_five_minutes_labels_all_that_is_safe(load, data_dir, history, unlabelled):
+    if history:
+        load(labelled=False)
+    load(range(70, 3000, 150))
+    said, truth = states_of(data_dir, range(70, 2921))
+    assert (said != truth).sum() == (said == State.UNKNOWN).sum() == unlabelled
+
+
+def test_an_import_s_label_is_listed_in_short_and_can_be_undone(load, data_dir):
+    load()
+    with open_store(data_dir) as db:
+        labels.append(db, "truth", "stretch", [(0, 1, State.GRID)])
+        [label] = labels.listed(db, 9)
+        assert label.describe().startswith("5 stretches, 40 min on battery and 60 min on grid, from ")
+    assert "5 stretches, 40 min on battery" in Visitor(write_config(data_dir.parent)).get("/labels")
+    with open_store(data_dir) as db:
+        assert labels.undo(db, "cli").id == label.id and labelled(db).stretches() == [(0, 1, State.GRID)]
