@@ -9,6 +9,7 @@ from ..store.database import Database
 from ..store.units import TICK_S, just_after
 
 FRESH_S = 10 * 60
+SLOWEST_S = 20 * 60  # a spell whose last reading is older is not known to be going on
 LATEST = 20  # labels
 
 
@@ -17,15 +18,14 @@ class Word(NamedTuple):
     state: State
 
 
-def latest_word(db: Database) -> Word | None:
+def latest_word(db: Database, now_s: float) -> Word | None:
     """A fresh `now`, or a `wrong` whose false spell is still going on. A later flip of the model's outdates either."""
     for label in labels.latest(db, LATEST):
         if label.standing and label.kind in ("now", "wrong") and label.stretches:
             start_s, end_s, state = label.stretches[-1]
-            if label.kind == "now":
-                current = abs(time.time() - label.made_s) < FRESH_S
-            else:
-                current = end_s > (samples.last_live_s(db) or end_s)
+            current = abs(time.time() - label.made_s) < FRESH_S
+            if label.kind == "wrong":
+                current &= end_s > max(samples.last_live_s(db) or end_s, now_s - SLOWEST_S)
             since = flips.between(db, just_after(start_s), max(end_s, samples.present_s(db)) + TICK_S)
             return Word(label.id, State(state)) if current and all(flip.cause == "owner" for flip in since) else None
     return None

@@ -21,6 +21,7 @@ CORRECTING_REACH_S = 12 * HOUR_S  # against the model it reaches further, to put
 LONGEST_SPELL_S = 7 * DAY_S
 PIECE_S = 6 * HOUR_S  # read at a time, so that a long spell needs little memory
 MIN_GAP_S = 10 * 60  # a label stops at a longer one
+PROMPT_S = 60  # a flip this soon after a step came of it
 SAME_SIZE = 0.65  # the likeness of a cloud's two edges
 
 
@@ -52,8 +53,9 @@ def false_spell_end_s(db: Database, flip: Flip) -> float:
     found, left_s, _ = _scan(db, at_s, end_s)
     end_s = min([end_s, just_after((samples.extent(db) or (at_s, at_s))[1]), *(s for s in left_s if s > at_s)])
     inside = found.where((found.times_s > at_s + SETTLING_S) & (found.times_s < end_s))
-    ends_truly = bool(ending and ending.time_s == end_s and _is_plain(found, ending))
-    return float(_switches_in(inside, flip.state, ends_truly).min(initial=end_s))
+    due = bool(ending and ending.time_s == end_s and _is_due(found, flip, ending))
+    real_s = _switches_in(inside, flip.state, due)
+    return float(real_s.min(initial=min(end_s, at_s + REACH_S) if due and not len(real_s) else end_s))
 
 
 def false_spell_start_s(db: Database, flip: Flip) -> float:
@@ -64,12 +66,13 @@ def false_spell_start_s(db: Database, flip: Flip) -> float:
     found, _, back_s = _scan(db, start_s, at_s)
     start_s = max([start_s, (samples.extent(db) or (at_s, at_s))[0], *(s for s in back_s if s <= at_s)])
     inside = found.where((found.times_s > start_s) & (found.times_s < at_s - SETTLING_S))
-    began_truly = bool(opening and opening.time_s == start_s and _is_plain(found, opening))
-    return float(_switches_in(inside, flip.state, began_truly).max(initial=start_s))
+    due = bool(opening and opening.time_s == start_s and _is_due(found, flip, opening))
+    real_s = _switches_in(inside, flip.state, due)
+    return float(real_s.max(initial=max(start_s, at_s - REACH_S) if due and not len(real_s) else start_s))
 
 
 def _switches_in(spell: Candidates, to: State, one_is_due: bool) -> Floats:
-    """The steps that may be a real switch. `one_is_due` if the spell's far end is the switch back."""
+    """The steps that may be a real switch."""
     towards = spell.towards(to)
     real = towards & spell.plain
     if one_is_due and not (real & spell.abrupt).any():
@@ -89,9 +92,17 @@ def _switches_in(spell: Candidates, to: State, one_is_due: bool) -> Floats:
     return spell.times_s[real]
 
 
-def _is_plain(found: Candidates, flip: Flip) -> bool:
-    near = (found.times_s > flip.time_s - SNAP_S) & (found.times_s <= flip.time_s + SETTLING_S)
-    return bool((near & found.plain & found.towards(flip.state)).any())
+def _is_due(found: Candidates, denied: Flip, far_end: Flip) -> bool:
+    """A plain switch at the spell's far end means one the other way inside it, even if no step shows where.
+
+    That is not so if the denied flip had such a step too: then both were one cloud, or one jam.
+    """
+
+    def is_plain(flip: Flip, late_s: float) -> bool:
+        near = (found.times_s > flip.time_s - late_s) & (found.times_s <= flip.time_s + SETTLING_S)
+        return bool((near & found.plain & found.towards(flip.state)).any())
+
+    return is_plain(far_end, SNAP_S) and not is_plain(denied, PROMPT_S)
 
 
 def _scan(db: Database, start_s: float, end_s: float) -> tuple[Candidates, list[float], list[float]]:

@@ -103,7 +103,7 @@ class Loop:
         with self._lock:
             followed = {self.tracker.owner.label_id, *self.tracker.owner.overruling_ids}
         withdrawn = {label_id for label_id in followed if present.is_withdrawn(db, label_id)}
-        word = present.latest_word(db)
+        word = present.latest_word(db, self.clock.now())
         with self._lock:
             notes, sensing = self.tracker.owner.notes(), not (self._fault or self._nothing_comes())
             flip = self.tracker.follow_owner(withdrawn, word, self.clock.now(), sensing)

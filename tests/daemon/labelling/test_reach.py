@@ -59,6 +59,16 @@ def test_it_stops_at_a_switch_that_only_the_voltage_shows(db):
     assert answers.answer_flip(db, "cli", 1, "wrong").stretches[1] == (at(8), at(14), GRID)
 
 
+def test_a_spell_as_long_as_one_deep_cloud_goes_whole(db):
+    sunny(db, [*CLOUDS, (8, 13, PUMP_A)], [8, 13])
+    assert answers.answer_flip(db, "cli", 11, "wrong").stretches[1] == (at(8), at(13), GRID)
+
+
+def test_it_reaches_only_an_hour_where_a_switch_is_sure_but_hidden(db):
+    sunny(db, [(20, 24, -PUMP_A)], [8, 20])
+    assert answers.answer_flip(db, "cli", 11, "wrong").stretches[1] == (at(8), at(9), GRID)
+
+
 def test_already_stops_at_the_switch_that_the_model_missed(db):
     sunny(db, [*CLOUDS, (6, 20, PUMP_A)], [13, 20])
     assert answers.answer_flip(db, "cli", 11, "already").stretches[0] == (at(6), at(13), BATTERY)
