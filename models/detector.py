@@ -39,14 +39,13 @@ class Detector:
         self._inputs, self._network = model.network.for_one_sample()
         self._state = State.UNKNOWN
         self._kept: Kept = {}
-        if self._serves:
-            self._recall(memory)
+        self._recall(memory)
 
     def step(self, time_s: float, volts: float, amps: float) -> tuple[State, float]:
         """The state, and the probability of battery."""
-        if not self._serves:
-            return State.UNKNOWN, UNDECIDED
         self._stream.one(time_s, volts, amps, self._inputs)
+        if not self._serves:  # it has still got to know the site, for the model that is being learned
+            return State.UNKNOWN, UNDECIDED
         belief, sure = self._belief(Past(self._kept), time_s, self._network().tolist())
         if sure or self._state is State.UNKNOWN:
             self._state = State.BATTERY if belief > UNDECIDED else State.GRID
@@ -54,8 +53,8 @@ class Detector:
 
     def run(self, times: Floats, volts: Floats, amps: Floats) -> tuple[States, Floats]:
         states, beliefs = np.full(len(times), State.UNKNOWN, np.int8), np.full(len(times), UNDECIDED)
-        if self._serves:
-            for rows, inputs in self._stream.blocks(times, volts, amps):
+        for rows, inputs in self._stream.blocks(times, volts, amps):
+            if self._serves:
                 states[rows], beliefs[rows] = self.decide(times[rows], inputs)
         return states, beliefs
 
@@ -102,8 +101,10 @@ class Detector:
 
     def _recall(self, memory: Any) -> None:
         match memory:
-            case [checksum, 0 | 1 as state, dict(own), dict(stream)] if checksum == _checksum(memory[1:]):
-                self._state, self._kept, self._stream.kept = State(state), _shortened(own), _shortened(stream)
+            case [checksum, -1 | 0 | 1 as state, dict(own), dict(stream)] if checksum == _checksum(memory[1:]):
+                self._stream.kept = _shortened(stream)
+                if self._serves:
+                    self._state, self._kept = State(state), _shortened(own)
 
 
 def _shortened(kept: Kept) -> Kept:

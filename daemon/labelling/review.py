@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...drivers.reading import State
+from ...drivers.recording import Floats
 from ..learning import disputes
 from ..store import flips, hindsight, labels, samples, timeline
 from ..store.database import Database
@@ -19,6 +20,13 @@ LEAST_DIFFERENCE_S = 15 * 60  # a flip that is earlier or later by less is not w
 LEAST_FALSE_SPELL_S = 2 * 60
 LEAST_DOUBT_S = HOUR_S
 NEAR_S = 60.0
+
+PHYSICS = {
+    State.GRID: "At that time of day the battery drains whenever it feeds the pump, and it did not drain",
+    State.BATTERY: "At that time of day the battery rests while the pump is on the grid, and it was draining",
+}
+KEPT_ONLY_FOR_THE_REPORT = "If you keep the label, it counts in the report but is not learned from"
+LEARNED_IF_KEPT = "The label is learned from only if you keep it"
 
 
 class Question(NamedTuple):
@@ -96,25 +104,16 @@ def _about_doubt(db: Database, part: Stretch, live: Timeline) -> Iterator[Questi
         yield _about_moment(middle_s, State(live.at(middle_s)[0]), why, worth)
 
 
-def _about_disputes(db: Database, since_s: float, answered_s: np.ndarray) -> Iterator[Question]:
+def _about_disputes(db: Database, since_s: float, answered_s: Floats) -> Iterator[Question]:
     for dispute in disputes.stored(db):
-        part = Stretch(dispute.start_s, dispute.end_s, dispute.state)
-        shown = State(1 - dispute.state)
-        if not dispute.label_id:
-            if dispute.end_s > since_s and not _within(answered_s, part):
-                why = f"The truth topic or a file says {State(dispute.state).word}. {_PHYSICS[shown]}, so that is not learned from"
-                yield _about_moment((part.start_s + part.end_s) / 2, shown, why, _length_s(part))
-        elif labels.get(db, dispute.label_id).kind != "kept":
-            why = f"Looking back, the readings plainly show the {shown.word}. The label is learned from only if you keep it"
-            if dispute.physical:
-                why = f"{_PHYSICS[shown]}. If you keep the label, it counts in the report but is not learned from"
+        part, shown = Stretch(dispute.start_s, dispute.end_s, dispute.state), State(1 - dispute.state)
+        evidence = PHYSICS[shown] if dispute.physical else f"Looking back, the readings plainly show the {shown.word}"
+        if dispute.label_id and labels.get(db, dispute.label_id).kind != "kept":
+            why = f"{evidence}. {KEPT_ONLY_FOR_THE_REPORT if dispute.physical else LEARNED_IF_KEPT}"
             yield Question("label", str(dispute.label_id), dispute.start_s, shown, why, _length_s(part))
-
-
-_PHYSICS = {
-    State.GRID: "At that time of day the battery drains whenever it feeds the pump, and it did not drain",
-    State.BATTERY: "At that time of day the battery rests while the pump is on the grid, and it was draining",
-}
+        elif not dispute.label_id and dispute.end_s > since_s and not _within(answered_s, part):
+            why = f"The truth topic or a file says {State(dispute.state).word}, which is not learned from. {evidence}"
+            yield _about_moment((part.start_s + part.end_s) / 2, shown, why, _length_s(part))
 
 
 def _about_moment(at_s: float, state: State, why: str, worth: float) -> Question:
@@ -128,7 +127,7 @@ def _flips_at(db: Database, time_s: float, state: State) -> list[Flip]:
     ]
 
 
-def _within(times_s: np.ndarray, part: Stretch) -> bool:
+def _within(times_s: Floats, part: Stretch) -> bool:
     return bool(((times_s >= part.start_s - NEAR_S) & (times_s <= part.end_s + NEAR_S)).any())
 
 

@@ -23,7 +23,7 @@ LEAD_IN_HOURS, LEAD_IN_APART_S = 72, 30.0  # before that, in outline: the inputs
 
 
 def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
-    """Oldest first, and the last one holds the recent days. Only settled time is read, since labels are checked there."""
+    """The last one holds the recent days. Only settled time is read, since labels are checked against hindsight."""
     if (until_s := hindsight.end_s(db)) is None:
         return []
     last_hour = int(until_s // HOUR_S)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
@@ -42,7 +43,7 @@ def contest(
 ) -> Verdict:
     """`trials` is from `trial_of`, for the last lesson. `rivals` are the model in use and any other to be beaten."""
     *older, recent = lessons
-    test = _Test(recent.readings, trials != NOT_TESTED, measures)
+    test = Exam(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
         return Verdict(None, "too few readings have come since it was trained to test a new one")
     old, *others = (test.scores(test.replay(model)) for model in rivals)
@@ -73,9 +74,9 @@ def contest(
         old,
         new,
     )
-    if not _beats(new, old) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
+    if not beats(new, old) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
         return verdict._replace(reason=f"{verdict.reason}. That is no clear gain")
-    if not all(_beats(new, other) for other in others):
+    if not all(beats(new, other) for other in others):
         return verdict._replace(reason="the new one is no better than the one that you rolled back")
     winner = trained(lessons, FINAL_COPIES, TRIALS)
     if cost(test.scores(test.replay(winner))) > cost(old):
@@ -89,7 +90,7 @@ def cost(scores: Scores) -> float:
     return scores.wrong_minutes + SLIP_MINUTES * (scores.false_flips + scores.missed)
 
 
-def _beats(new: Scores, old: Scores) -> bool:
+def beats(new: Scores, old: Scores) -> bool:
     return cost(old) - cost(new) >= max(MARGIN_SHARE * cost(old), MARGIN_MINUTES)
 
 
@@ -100,10 +101,10 @@ def _in_words(scores: Scores) -> str:
     )
 
 
-class _Test:
+class Exam:
     """The tested days, with the labels and hindsight as the truth, and a week before them for the inputs to settle."""
 
-    def __init__(self, readings: Recording, tested: np.ndarray, measures: Measures) -> None:
+    def __init__(self, readings: Recording, tested: NDArray[np.bool_], measures: Measures) -> None:
         self._measures = measures
         self._readings = replace(readings, states=np.where(tested, readings.states, np.int8(State.UNKNOWN)))
         self._first = int(np.searchsorted(readings.times, readings.times[tested.argmax()] - WARM_UP_DAYS * DAY_S))

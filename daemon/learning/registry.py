@@ -82,7 +82,7 @@ class History(Struct):
 
     def paused_until_s(self, now_s: float) -> float | None:
         """Automatic retraining leaves the owner's choice alone for a while."""
-        return self.chosen_s + PAUSE_S if self.chosen_s and now_s < self.chosen_s + PAUSE_S else None
+        return self.chosen_s + PAUSE_S if self.chosen_s and abs(now_s - self.chosen_s) < PAUSE_S else None
 
 
 def history(data_dir: Path) -> History:

@@ -8,6 +8,7 @@ from ..times import DAY_S, HOUR_S
 from .registry import History
 
 EVERY_S = 7 * DAY_S - 3 * HOUR_S  # a week, however the jobs happen to fall
+LOOK_BACK_S = 28 * DAY_S
 FIRST_AFTER_S = 2.5 * DAY_S  # of settled readings
 UNSERVED_AFTER_S = 1.5 * DAY_S  # for a sensor that has no answers until then
 # After a new pump or battery the live answer strays from hindsight, and a week would be long to wait.
@@ -18,11 +19,12 @@ def is_due(db: Database, held: History, model: Model, measures: Measures) -> boo
     """Days are counted in settled readings, so time with the Pi switched off brings no retrain nearer."""
     until_s = hindsight.end_s(db) or 0
     last_s = held.outcome.until_s if held.outcome and held.outcome.until_s <= until_s else 0
-    since_s = max(last_s, until_s - 4 * EVERY_S)
-    new_s = timeline.settled(db, since_s).known_s(since_s, until_s)
+    settled = timeline.settled(db, until_s - LOOK_BACK_S)
+    new_s = settled.known_s(last_s, until_s)
     if not model.serves(measures):
-        return new_s > 0 and timeline.settled(db, until_s - 4 * EVERY_S).known_s(0, until_s) >= UNSERVED_AFTER_S
-    if not (held.outcome and held.outcome.current):
-        return new_s > 0 and timeline.settled(db, until_s - 4 * EVERY_S).known_s(0, until_s) >= FIRST_AFTER_S
+        return new_s > 0 and settled.known_s(0, until_s) >= UNSERVED_AFTER_S
+    if not (held.outcome and held.outcome.current):  # none has been tested yet
+        return new_s > 0 and settled.known_s(0, until_s) >= FIRST_AFTER_S
+    since_s = max(last_s, until_s - LOOK_BACK_S)
     strayed = timeline.detected(db, since_s).where_unlike(timeline.settled(db, since_s, certainty=hindsight.SURE))
     return new_s >= (EARLY_AFTER_S if strayed.known_s(since_s, until_s) > EARLY_DIFFERENCE_S else EVERY_S)

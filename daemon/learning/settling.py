@@ -16,13 +16,12 @@ from ..store.blocks import edges
 from ..store.database import Database
 from ..store.hindsight import CERTAIN, LIKELIER, PROBABLE, SURE, Row
 from ..store.units import just_after
-from ..times import DAY_S, HOUR_S
+from ..times import DAY_S
 from .readings import read_hours
 
 APART_S = 5  # faster readings make hindsight no better. Each switch is then put on its very sample
 WARM_UP_DAYS = 6
 MAX_DAYS_AT_ONCE = 120  # so that a restart loses little work
-LEAST_S = 6 * HOUR_S  # on fewer readings the live answer is the better one
 GRADES = np.array([LIKELIER, PROBABLE, SURE, CERTAIN])
 
 
@@ -34,7 +33,7 @@ def settle_history(db: Database, measures: Measures, until_s: float) -> None:
     for days in reversed(list(_groups(due))):
         since_s, end_s = (days[0] - WARM_UP_DAYS) * DAY_S, (days[-1] + 1 + PIECES_AHEAD) * DAY_S
         rows = list(_rows(db, settle(_in_days(read_hours(db, since_s, end_s, measures, APART_S)), measures)))
-        enough = sum(row.end_s - row.start_s for row in rows) >= LEAST_S
+        enough = sum(row.end_s - row.start_s for row in rows) >= hindsight.LEAST_S
         rows = [row._replace(end_s=min(row.end_s, until_s)) for row in rows if enough and row.start_s < until_s]
         if rows or stored.keys() & days:
             hindsight.replace_days(db, rows, {day: wanted.get(day, 0) for day in days})

@@ -9,7 +9,7 @@ from ...drivers.reading import State
 from ..config import Config
 from ..labelling import questions, review
 from ..reports.energy import energy
-from ..store import flips, recovery, samples, thinning
+from ..store import flips, import_notes, recovery, samples, thinning
 from ..store.checkpoint import SampleBatch
 from ..store.database import Database, read_note, write_note
 from ..times import DAY_S
@@ -26,6 +26,8 @@ class Findings(NamedTuple):
     awaiting_review: int | None = None
     battery_low_v: float | None = None
     storage: str | None = None  # what is wrong with it
+    history_s: float = 0  # from the first sample to the last
+    imports: int = 0
 
 
 class Housekeeping:
@@ -56,7 +58,9 @@ class Housekeeping:
             self.due_s = self._done_s + SOON_S
         low_v = config.alerts.battery_low_v or below_the_cut_off(db)
         waiting = review.queue(db)
-        self.findings = Findings(len(waiting), low_v, recovery.loss(db) or self._low_space())
+        first_s, last_s = samples.extent(db) or (0, 0)
+        storage = recovery.loss(db) or self._low_space()
+        self.findings = Findings(len(waiting), low_v, storage, last_s - first_s, import_notes.count(db))
         self._ask(db, waiting)
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))

@@ -19,6 +19,7 @@ from ..version import VERSION
 from . import systemd
 from .command_handler import CommandHandler
 from .housekeeping import Housekeeping
+from .learner import Learner
 from .outbox import Outbox
 from .publisher import Publisher
 from .sampling import Loop
@@ -58,6 +59,7 @@ class Service:
                 stack.callback(self._link.close)
             stack.callback(self._finish, loop)
             self._writer.schedule(loop.follow_labels)  # any that were given while it was stopped
+            stack.callback(Learner(self._config_path, self._writer.housekeeping, loop.clock.now).close)
             self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
             systemd.notify("READY=1")

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...drivers.reading import MILLI
-from ..times import DAY_S
+from ..times import DAY_S, HOUR_S
 from .database import Database, has_hindsight, transaction, upgrade
 from .units import to_ms
 
 LIKELIER, PROBABLE, SURE, CERTAIN = 50, 70, 90, 99  # the grades of certainty, in percent
+LEAST_S = 6 * HOUR_S  # on fewer readings the live answer is the better one
 
 
 class Row(NamedTuple):

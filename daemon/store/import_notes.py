@@ -9,6 +9,10 @@ def record(db: Database, run: int, measures: str) -> None:
     write_note(db, NOTE, {**_all(db), str(run): measures})
 
 
+def count(db: Database) -> int:
+    return len(_all(db))
+
+
 def runs_of_other_sensors(db: Database, measures: str) -> set[int]:
     return {int(run) for run, kind in _all(db).items() if kind != measures}
 

@@ -183,20 +183,10 @@ def answers_to(db: Database, flip_id: int) -> list[Label]:
     return [label for label in _select(db, "WHERE flip_id = ? ORDER BY id", flip_id) if label.standing]
 
 
-def answered_flips(db: Database, since_s: float) -> set[int]:
-    return {flip_id for (flip_id,) in db.execute("SELECT flip_id FROM standing WHERE at_ms >= ?", (to_ms(since_s),))}
-
-
 def answered_times(db: Database, since_s: float) -> list[float]:
     """The flips' and moments' times, in order."""
     query = "SELECT at_ms / 1000.0 FROM standing WHERE at_ms >= ? ORDER BY at_ms"
     return [at_s for (at_s,) in db.execute(query, (to_ms(since_s),))]
-
-
-def count_confirmed(db: Database) -> dict[int, int]:
-    """How many flips to each state the owner has called right."""
-    query = "SELECT state, count(*) FROM standing JOIN flips ON flips.id = flip_id WHERE kind = 'right' GROUP BY state"
-    return dict(db.execute(query))
 
 
 def highest_id(db: Database) -> int:

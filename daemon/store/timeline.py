@@ -110,7 +110,7 @@ class Timeline:
 def labelled(
     db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, without: Sequence[int] = ()
 ) -> Timeline:
-    """What the labels say, but for the ids in `without`. The owner's outrank automatic ones, and newer outrank older."""
+    """What the labels say, but for those `without`. The owner's outrank automatic ones, and newer outrank older."""
     values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(without)
     return Timeline.of(db.execute(_LABELLED, values).fetchall())
 

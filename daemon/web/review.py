@@ -7,7 +7,7 @@ from ..reports import charts
 from ..store import flips, labels
 from ..store.database import Database
 from ..times import HOUR_S
-from .context import config, store, whole_number
+from .context import store, whole_number
 from .labelling import receipt
 
 routes = Blueprint("review", __name__)

@@ -57,7 +57,7 @@ def fine_tune(
 def tune_to_recent_days(
     lessons: Sequence[Lesson], measures: Measures, copies: int, progress: Callable[[float], object]
 ) -> Model:
-    """With no day held out. The switches are placed by the last days, so that a new pump or battery is soon followed."""
+    """With no day held out. The last days place the switches, so that a new pump or battery is soon followed."""
     recordings = [lesson.readings for lesson in lessons]
     newest = recordings[-1]
     lately = replace(newest, states=np.where(newest.times > newest.times[-1] - PLACING_S, newest.states, np.int8(-1)))

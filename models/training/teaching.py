@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.reading import Measures, State
+from ...drivers.reading import Measures
 from ...drivers.recording import Recording, States
 from ..evaluation import DAY_S, row_seconds
 from ..hindsight import settle
@@ -60,7 +60,7 @@ def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:
     labelled = recording.states >= 0
     against = labelled & (recording.states != guesses)
     if not against.any():
-        return against
+        return np.zeros_like(labelled)
     spells = np.cumsum(np.diff(guesses, prepend=guesses[0]) != 0)
     at_length = np.bincount(spells, against * row_seconds(recording.times)) > DISPUTE_S
     mostly = np.bincount(spells, against) > np.bincount(spells, labelled) / 2

@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -189,37 +190,26 @@ def use_blueprint(home, **inputs):
     home("call", "automation.reload", {})
 
 
-def notified(home, listener, **flip):
-    """Publish a made-up flip, and return the notifications about it so far."""
-    flip = {"state": "grid", "voltage": 24.0, "cause": "switch", "clock_set": True, "unix_time": time.time()} | flip
-    listener.publish(FLIP, json.dumps(flip))
+def notified(home, listener, flip_id, no="wrong"):
+    """Publish a question, and return the notifications about it so far."""
+    question = {"id": int(flip_id), "unix_time": 0, "state": "grid", "text": "Did it?", "why": "It is odd", "no": no}
+    listener.publish("pondpower/pond/question", json.dumps(question))
     time.sleep(0.3)
-    return [note for note in home("notifications") if note["data"]["tag"].endswith(f"/{flip['id']}")]
+    return [note for note in home("notifications") if note["data"]["tag"].endswith(f"/{flip_id}")]
 
 
-def test_the_blueprint_asks_only_about_fresh_and_doubtful_switches(home, listener):
-    use_blueprint(home, up_to_percent=90)
-    wait_for(lambda: notified(home, listener, id=1, probability=0.2))
-    notified(home, listener, id=2, probability=0.01)
-    notified(home, listener, id=3, probability=0.2, cause="model")
-    notified(home, listener, id=4, probability=0.2, unix_time=time.time() - 86400)
-    wait_for(lambda: notified(home, listener, id=5, probability=0.2, unix_time=0, clock_set=False))
-    assert {note["data"]["tag"] for note in home("notifications")} == {"pondpower/pond/1", "pondpower/pond/5"}
-
-
-def test_the_blueprint_turns_a_tap_into_an_answer_to_that_flip(home, pond, listener):
-    use_blueprint(home)
-    wait_for(lambda: notified(home, listener, id=6, probability=0.0))
+def test_the_blueprint_asks_only_the_questions_and_turns_a_tap_into_an_answer(home, pond, listener):
+    use_blueprint(home, up_to_percent=90)  # an input that an automation made from the released blueprint still has
+    wait_for(lambda: notified(home, listener, 6))
     flips = [pond.switch() for _ in range(3)]
-    notes = home("notifications")[-3:]
-    assert re.fullmatch(
-        r"Did the pump switch to the grid at \d\d:\d\d\? The battery was at 26.1 V.", notes[0]["message"]
-    )
+    assert {note["data"]["tag"] for note in home("notifications")} == {"pondpower/pond/6"}
     home("fire", "mobile_app_notification_action", {"action": "SOMEONE_ELSES"})
-    for note, title in zip(notes, ("Right", "Wrong", "Not sure"), strict=True):
+    for flip, title in zip(flips, ("Yes", "No", "Not sure"), strict=True):
+        note = wait_for(partial(notified, home, listener, flip["id"], "already"))[0]
+        assert note["message"] == "Did it? It is odd."
         (button,) = (button for button in note["data"]["actions"] if button["title"] == title)
         home("fire", "mobile_app_notification_action", {"action": button["action"]})
-    wanted = {(flip["id"], kind) for flip, kind in zip(flips, ("right", "wrong", "unsure"), strict=True)}
+    wanted = {(flip["id"], kind) for flip, kind in zip(flips, ("right", "already", "unsure"), strict=True)}
     wait_for(lambda: {(row["flip_id"], row["kind"]) for row in pond.daemon.rows("labels") if row["flip_id"]} == wanted)
 
 

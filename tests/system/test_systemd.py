@@ -128,7 +128,7 @@ def test_install(pi):
     fetch_source(pi)
     assert "sudo" in as_owner(pi, INSTALL.removeprefix("sudo "), ok=False)
     assert "Next: sudo pondpower setup" in as_owner(pi, INSTALL)
-    for unit in [*SERVICES, "pondpower-retrain.timer"]:
+    for unit in SERVICES:
         pi.run(f"systemctl is-enabled {unit}; systemctl is-active {unit}")
     assert set(pi.run("id -Gn pondpower").split()) == {"pondpower", "dialout", "i2c"}
     assert pi.run("find /home/pi ! -user pi") == ""
@@ -161,7 +161,7 @@ def test_setup_and_doctor_then_a_flip(pi):
     pi.run("grep homeassistant/device/pondpower_pond/config /run/heard")
 
 
-@pytest.mark.parametrize("unit", [*SERVICES, "pondpower-retrain"])
+@pytest.mark.parametrize("unit", SERVICES)
 def test_units_are_valid_and_confined(pi, unit):
     assert pi.run(f"systemd-analyze verify {unit}.service") == ""
     exposure = re.search(r"Overall exposure level for \S+ ([\d.]+)", pi.run(f"systemd-analyze security {unit}"))[1]
@@ -218,10 +218,11 @@ def test_another_data_dir_works_as_the_manual_says(pi):
     as_owner(pi, "sudo pondpower setup --data-dir /var/lib/pondpower; sudo systemctl restart pondpower")
 
 
-def test_retraining_runs_from_the_timer_and_from_the_daemon(pi):
-    assert pi.show("pondpower-retrain.timer", "Triggers") == "pondpower-retrain.service"
-    pi.run("systemctl start pondpower-retrain")
-    pi.wait("journalctl -u pondpower-retrain | grep 'Kept the current model'")
+def test_the_confined_daemon_settles_an_import_by_itself_and_retrains_on_request(pi):
+    rows = (f"{1_750_000_000 + 60 * row},{26 - row // 240 % 2},{-7 * (row // 240 % 2)}" for row in range(720))
+    pi.write("/srv/old.csv", "\n".join(["timestamp,voltage,current", *rows]))
+    pi.run("pondpower import /srv/old.csv")
+    pi.wait("pondpower export samples --until 1750020000 | grep ',battery$'")
     pi.run("""mosquitto_pub -u homeassistant -P other -t pondpower/pond/command -m '{"action": "retrain"}'""")
     pi.wait("grep 'pondpower/pond/result .*Kept the current model' /run/heard")
 
@@ -289,13 +290,19 @@ def test_an_upgrade_that_is_interrupted_leaves_nothing_behind(pi):
 
 def test_an_upgrade_keeps_config_data_and_what_was_disabled(pi):
     config, flips, labels = pi.run("cat /etc/pondpower/*"), rows(pi, "flips"), rows(pi, "labels")
-    pi.run("systemctl disable --now pondpower-retrain.timer")
+    pi.run("systemctl disable --now pondpower-web")
+    for folder in ("/opt/pondpower/current/units", "/usr/local/lib/systemd/system"):  # as the release before has it
+        pi.write(f"{folder}/pondpower-retrain.timer", "[Timer]\nOnCalendar=Sun\n[Install]\nWantedBy=timers.target\n")
+    pi.run("systemctl enable pondpower-retrain.timer")
     fetch_source(pi, "sed -i 's/^VERSION = .*/VERSION = \"99.0\"/' daemon/version.py")
     assert "99.0" in as_owner(pi, INSTALL)
     pi.wait("""grep '"sw_version": "99.0"' /run/heard""")
     assert (pi.run("cat /etc/pondpower/*"), rows(pi, "flips"), rows(pi, "labels")) == (config, flips, labels)
     assert len(pi.run("ls -d /opt/pondpower/2*").split()) == 1
-    pi.run("systemctl is-enabled pondpower-retrain.timer || systemctl is-active pondpower-retrain.timer", ok=False)
+    pi.run("systemctl is-enabled pondpower-web || systemctl is-active pondpower-web", ok=False)
+    assert pi.run("find /etc /usr/local -name 'pondpower-retrain*'") == ""
+    pi.run("systemctl enable --now pondpower-web")
+    pi.wait("ss -ltn | grep :8080")
     assert str(flips_and_publishes(pi)["id"]) in page(pi, "/api/flips.csv")
 
 

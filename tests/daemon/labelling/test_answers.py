@@ -1,9 +1,8 @@
 import pytest
 from stores import at, fill
 
-from pondpower.daemon.labelling import answers, questions, review, steps
+from pondpower.daemon.labelling import answers, steps
 from pondpower.daemon.labelling.truth import TruthCollector, store_interval
-from pondpower.daemon.learning import registry
 from pondpower.daemon.store import labels, timeline
 from pondpower.daemon.store.blocks import Samples
 from pondpower.drivers.errors import InputError
@@ -58,7 +57,7 @@ def test_a_new_answer_replaces_the_old_and_unsure_labels_nothing(db):
     fill(db, 24, battery=[(6, 18)])
     answers.answer_flip(db, "cli", 1, "wrong")
     answers.answer_flip(db, "cli", 1, "unsure")
-    assert not told(db) and review.count_waiting(db) == 1
+    assert not told(db)
 
 
 def test_a_rough_stretch_snaps_to_a_missed_switch(db):
@@ -97,37 +96,6 @@ def test_anything_can_be_undone_and_nothing_is_removed(db):
     assert len(labels.after(db, 0, 99)) == 6
 
 
-def test_the_queue_asks_about_a_few_usual_flips_then_oddities_and_each_thing_once(db, tmp_path):
-    usual = [(day * 24 + 6, day * 24 + 18) for day in range(5)]
-    fill(db, 150, battery=[*usual, (126, 138)], detected=[*usual, (21, 21.2)])
-    for _ in range(2 * review.ANCHORS):
-        [item] = review.queue(db, tmp_path, 1)
-        assert "ordinary" in item.why
-        questions.answer(db, "web", item.kind, item.about, "right", at(150))
-    asked = review.queue(db, tmp_path, 4)
-    assert {(item.kind, item.at_s) for item in asked} == {
-        ("flip", at(21)),
-        ("flip", at(21.2)),
-        ("moment", at(126)),
-        ("moment", at(138)),
-    }
-    for _ in range(20):
-        for item in review.queue(db, tmp_path, 1):
-            assert "unsure" in questions.wording(db, item)[1]
-            questions.answer(db, "web", item.kind, item.about, "unsure", at(150))
-    assert not review.queue(db, tmp_path) and labels.highest_id(db) == 14
-
-
-def test_a_disputed_label_is_asked_about_until_it_is_kept(db, tmp_path):
-    fill(db, 24, battery=[(6, 18)])
-    doubted = labels.append(db, "cli", "stretch", [(at(8), at(9), GRID)])
-    with registry.changing(tmp_path) as held:
-        held.outcome = registry.Outcome(0, False, "", disputed=[doubted.id])
-    assert review.queue(db, tmp_path)[0][:2] == ("label", str(doubted.id))
-    questions.answer(db, "web", "label", str(doubted.id), "keep", at(24))
-    assert review.queue(db, tmp_path)[0].kind == "flip" and told(db) == doubted.stretches
-
-
 @pytest.mark.parametrize(
     "replies", [[(1, "wrong"), (2, "wrong")], [(1, "wrong"), (2, "right")], [(2, "wrong"), (1, "wrong")]]
 )
@@ -163,9 +131,3 @@ def test_a_flush_before_the_truth_topic_speaks_again_leaves_no_wrong_label(db):
     for part in said + collector.take(at(6.1), everything=True):
         store_interval(db, part)
     assert told(db) == [(at(5.95), at(6), GRID), (at(6), at(6.1), BATTERY)]
-
-
-def test_a_clock_that_was_once_ahead_does_not_empty_the_review(db):
-    fill(db, 1001, first_hour=1000)
-    fill(db, 24, battery=[(6, 18)], run=2)
-    assert review.count_waiting(db) == 2

@@ -6,19 +6,21 @@ from brokers import wait_for
 from stores import at, fill
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.learning import dataset, holdout, promotion, registry
+from pondpower.daemon.learning import dataset, holdout, job, promotion, registry
+from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.loop.tracker import Tracker
-from pondpower.daemon.store import labels, samples
-from pondpower.daemon.store.blocks import Samples
+from pondpower.daemon.reports.imports import import_days
+from pondpower.daemon.store import labels
 from pondpower.daemon.store.checkpoint import Checkpoint
-from pondpower.daemon.store.database import transaction
+from pondpower.drivers.errors import InputError
 from pondpower.drivers.reading import Reading, State
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.detector import Detector
 from pondpower.models.modelfile import load_model, save_model, shipped_model
-from pondpower.models.train import TrainingResult
+from pondpower.models.training import drills
 
+GOOD = replace(shipped_model(), info={"note": "as good as the shipped one"})
 SPELLS = [(day * 24 + 6, day * 24 + 18) for day in range(4)]
 
 
@@ -26,9 +28,21 @@ def config_for(folder, measures="net"):
     return parse_config({"data_dir": ".", "sensor": {"kind": "simulated", "measures": measures}}, folder)
 
 
-def label_switches(db, spells):
-    for hour, state in [(hour, state) for spell in spells for hour, state in zip(spell, (1, 0), strict=True)]:
-        labels.append(db, "cli", "right", [(at(hour - 1), at(hour), 1 - state), (at(hour), at(hour + 1), state)])
+def put_in_use(data_dir, model):
+    with registry.changing(data_dir) as held:
+        registry.promote(data_dir, held, model, "", [])
+
+
+@pytest.fixture
+def trains(monkeypatch):
+    """Has training give a chosen model. Returns the recent lesson of each training. test_learner.py trains for real."""
+
+    def giving(model):
+        seen = []
+        monkeypatch.setattr(promotion, "tune_to_recent_days", lambda lessons, *_: seen.append(lessons[-1]) or model)
+        return seen
+
+    return giving
 
 
 @pytest.fixture(scope="module")
@@ -42,52 +56,101 @@ def contrary(tmp_path_factory, pondpower):
     return load_model(folder / "model")
 
 
-def test_with_too_little_evidence_it_keeps_the_model_and_says_what_to_label(db, tmp_path):
-    fill(db, 96, battery=SPELLS)
-    for start, end in SPELLS:
-        labels.append(db, "cli", "stretch", [(at(start), at(end), 1)])
-    outcome = promotion.retrain(config_for(tmp_path))
-    assert not outcome.promoted and "labels on grid" in outcome.reason
+def test_with_too_few_readings_it_keeps_the_model_and_says_why(db, tmp_path):
+    fill(db, 3, battery=[(1, 2)])
+    assert "too few readings" in job.retrain(config_for(tmp_path)).reason
     assert registry.in_use(tmp_path)[0].id == shipped_model().id
 
 
-def test_the_test_is_on_labels_that_neither_model_saw(db):
+def test_a_model_that_makes_no_mistake_is_kept_without_training(db, tmp_path, trains):
+    pond = simulate(replace(POND, interval_s=10, cloudiness=0), 3)
+    import_days(tmp_path, tmp_path / "log", iter([pond]), "net")
+    seen = trains(shipped_model())
+    assert "nothing to gain" in job.retrain(config_for(tmp_path)).reason and not seen
+
+
+def test_each_day_is_tested_by_a_model_that_did_not_learn_it_and_the_winner_learns_all(db, tmp_path, trains, contrary):
     fill(db, 96, battery=SPELLS)
-    label_switches(db, SPELLS)
-    seen = [(at(0), at(48))]
-    training, testing = holdout.split(dataset.read_dataset(db), seen)
-    assert len(testing) >= 2 and len(training) + len(testing) == 8
-    assert all(start >= at(48) for start, _ in testing) and not set(training) & set(testing)
+    labels.append(db, "cli", "right", [(at(23), at(25), 0)])  # across midnight
+    newest = labels.append(db, "cli", "stretch", [(at(95), at(96), 0)])
+    put_in_use(tmp_path, contrary)
+    seen = trains(GOOD)
+    outcome = job.retrain(config_for(tmp_path))
+    assert outcome.promoted and outcome.tested_hours == pytest.approx(96, abs=1)
+    hours = np.array([12, 23.5, 24.5, 36, 60, 84, 95.5])
+    learned = [(lesson.readings.states[(hours * 360).astype(int)] >= 0).tolist() for lesson in seen]
+    assert learned == [[0, 0, 0, 1, 0, 1, 1], [1, 1, 1, 0, 1, 0, 0], [1] * 7]
+    assert registry.history(tmp_path).promoted[-1].last_label == newest.id
+    assert "nothing has changed" in job.retrain(config_for(tmp_path)).reason
 
 
-def test_a_worse_candidate_is_not_promoted(db, tmp_path, monkeypatch, contrary):
+def test_days_that_the_model_in_use_learned_are_no_test_unless_the_owner_spoke_since():
+    times_s = at(0) + np.arange(0, 6 * 86400, 43200.0)
+    entry = registry.Entry("a", 0, "", [(at(0) * 1000, at(96) * 1000)], last_label=1)
+    answers = [holdout.Answer(1, at(1), at(13)), holdout.Answer(2, at(35), at(37))]
+    assert holdout.trial_of(times_s, answers, entry)[::2].tolist() == [-1, 0, -1, -1, 1, 0]
+
+
+@pytest.mark.parametrize("fault", ["tie", "drills"])
+def test_a_tie_or_a_failed_drill_promotes_nothing(db, tmp_path, trains, contrary, monkeypatch, fault):
     fill(db, 96, battery=SPELLS)
-    label_switches(db, SPELLS)
-    monkeypatch.setattr(promotion, "train", lambda *_: TrainingResult(contrary, []))
-    outcome = promotion.retrain(config_for(tmp_path))
-    assert not outcome.promoted and outcome.candidate.wrong_minutes > outcome.current.wrong_minutes
-    assert not registry.history(tmp_path).promoted
+    put_in_use(tmp_path, contrary)
+    trains(contrary if fault == "tie" else GOOD)
+    monkeypatch.setattr(promotion, "passes_drills", lambda *_: drills.passes_drills(contrary, 26))
+    outcome = job.retrain(config_for(tmp_path))
+    assert not outcome.promoted and {"tie": "no clear gain", "drills": "drills"}[fault] in outcome.reason
 
 
-def test_labels_teach_a_sensor_that_the_shipped_model_cannot_read(db, tmp_path):
-    pond = simulate(replace(POND, measures="magnitude", interval_s=10), 8)
-    config = config_for(tmp_path, "magnitude")
-    known, later = pond[: len(pond) * 5 // 8], pond[len(pond) * 5 // 8 :]
-    with transaction(db):
-        samples.add(db, Samples.of(known.times, known.volts, known.amps, known.states * 0 - 1, known.times * 0), 1, 50)
-    starts = [0, *(np.flatnonzero(np.diff(known.states)) + 1)]
-    ends_s = [*known.times[starts[1:]], known.times[-1]]
-    for row, end_s in zip(starts, ends_s, strict=True):
-        labels.append(db, "web", "stretch", [(known.times[row], end_s, known.states[row])])
-    assert promotion.retrain(config).promoted
-    said, _ = Detector(registry.in_use(tmp_path)[0], "magnitude").run(pond.times, pond.volts, pond.amps)
-    assert (said[len(known) :] == later.states).mean() > 0.95
+def test_a_missed_switch_and_a_small_gain_are_weighed():
+    scores = registry.Scores
+    assert promotion.beats(scores(5, 0, 0), scores(10, 0, 0)) and not promotion.beats(scores(5, 0, 1), scores(10, 0, 0))
+    assert not promotion.beats(scores(95, 0, 0), scores(100, 0, 0))
+    assert not promotion.beats(scores(0, 0, 0), scores(1, 0, 0))
+
+
+def test_a_replay_gives_the_answers_that_the_daemon_gave():
+    pond = simulate(replace(POND, interval_s=60, cloud_edge_s=5, cloudiness=1), 12)
+    tested = pond.times > pond.times[0] + 10 * 86400
+    live, _ = Detector(shipped_model(), "net").run(pond.times, pond.volts, pond.amps)
+    assert np.array_equal(promotion.Exam(pond, tested, "net").replay(shipped_model())[tested], live[tested])
+
+
+def test_a_rollback_stands_until_it_is_undone(db, tmp_path, trains, contrary, monkeypatch):
+    fill(db, 96, battery=SPELLS)
+    put_in_use(tmp_path, contrary)
+    trains(GOOD)
+    config = config_for(tmp_path)
+    assert job.learn_by_itself(config).promoted
     registry.roll_back(tmp_path)
-    assert "no label has changed" in promotion.retrain(config).reason  # or the timer would undo the rollback
-    assert registry.in_use(tmp_path)[0].id == shipped_model().id
-    with registry.changing(tmp_path) as held:
-        held.outcome.started_from = ""  # as the last release left it
-    assert promotion.retrain(config).promoted
+    fill(db, 300, first_hour=96, battery=[(day * 24 + 6, day * 24 + 18) for day in range(13)])
+    assert job.learn_by_itself(config) is None
+    monkeypatch.setattr(registry, "PAUSE_S", 0)
+    assert "rolled back" in job.learn_by_itself(config).reason
+    assert registry.in_use(tmp_path)[0].id == contrary.id
+    assert GOOD.id in registry.undo_rollback(tmp_path) and registry.in_use(tmp_path)[0].id == GOOD.id
+    with pytest.raises(InputError, match="no rollback to undo"):
+        registry.undo_rollback(tmp_path)
+
+
+def test_it_retrains_after_a_few_days_then_weekly_and_sooner_if_the_answers_stray(db, tmp_path):
+    def due_after(first_day, last_day, strays=False):
+        spells = [(day * 24 + 6, day * 24 + 18) for day in range(first_day, last_day)]
+        fill(db, last_day * 24, spells, [] if strays else None, interval_s=60, first_hour=first_day * 24)
+        return job.learn_by_itself(config_for(tmp_path)) is not None
+
+    assert [due_after(*days) for days in [(0, 2), (2, 3), (3, 9), (9, 10)]] == [False, True, False, True]
+    assert [due_after(*days, strays=True) for days in [(10, 11), (11, 12)]] == [False, True]
+
+
+def test_an_older_label_is_still_learned_from_if_hindsight_does_not_say_as_much(db, tmp_path, monkeypatch):
+    fill(db, 240, battery=[(day * 24 + 6, day * 24 + 18) for day in range(10)], interval_s=60)
+    labels.append(db, "cli", "stretch", [(at(100), at(101), 0)])
+    labels.append(db, "cli", "kept", [(at(12), at(13), 0)])
+    monkeypatch.setattr(dataset, "MAX_DAYS", 3)
+    settle_history(db, "net", at(240))
+    older, recent = dataset.read_lessons(db, "net")
+    assert older.readings.times[older.labels >= 0][[0, -1]].tolist() == [at(12), at(13) - 60]
+    assert recent.readings.times[0] == pytest.approx(at(168), abs=3600)
 
 
 def test_a_new_model_that_disagrees_is_marked_as_the_cause(contrary):
@@ -108,6 +171,8 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
         daemon.command(*words)
         wait_for(lambda: daemon.status().model == model.id)  # noqa: B023
         daemon.feed("battery")
+    assert other.id in daemon.command("rollback", "--undo")
+    daemon.command("rollback")
     assert "none before it" in daemon.command("rollback", ok=False)
     daemon.command("models", "--use", tmp_path / "other.model")
     daemon.stop()
@@ -116,10 +181,3 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
     daemon.feed("grid")
     assert "An earlier model is in use" in daemon.status().problems["model"]
     assert [row["cause"] for row in daemon.rows("flips")] == ["switch", "switch"]
-
-
-def test_lead_ins_do_not_crowd_out_older_answers(db, monkeypatch):
-    fill(db, 96, battery=SPELLS, interval_s=1)
-    label_switches(db, SPELLS)
-    monkeypatch.setattr(dataset, "MAX_ROWS", 8 * 15_000)
-    assert sum((recording.states >= 0).sum() for recording in dataset.read_dataset(db)) == 8 * 2 * 3600

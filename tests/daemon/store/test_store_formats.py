@@ -1,6 +1,8 @@
 """What earlier releases stored must open whole. Never change these fixtures: add new ones beside them."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 from project import FIXTURES
@@ -10,6 +12,8 @@ from pondpower.daemon.backup.archive import open_backup
 from pondpower.daemon.backup.restore import restore_data
 from pondpower.daemon.learning import registry
 from pondpower.daemon.store import flips, labels, samples, timeline
+from pondpower.daemon.store.database import FILE_NAME
+from pondpower.daemon.store.integrity import is_sound
 
 START_S = 1_780_272_000
 
@@ -43,3 +47,31 @@ def test_a_format_1_backup(tmp_path):
     with (FIXTURES / "backup-1.zip").open("rb") as file, open_backup(file) as backup:
         restore_data(tmp_path, backup)
     check_format_1(tmp_path, 450)
+
+
+UPGRADE_AND_DIE = """
+import os, pathlib, sys
+from pondpower.daemon.store import database, hindsight
+db = database.connect(pathlib.Path(sys.argv[1]))
+statements = iter(range(int(sys.argv[2])))
+db.execute("PRAGMA cache_spill = 1")  # so that half-done work reaches the disk
+db.set_trace_callback(lambda _: next(statements, None) is None and os._exit(9))
+hindsight.replace_days(db, [hindsight.Row(0, 10, 1, 99)], {0: 0})
+os._exit(0)
+"""
+
+
+def test_format_1_is_upgraded_whole_or_not_at_all_wherever_the_process_dies(tmp_path):
+    data_dir = shutil.copytree(FIXTURES / "store-1", tmp_path / "data")
+    for statements in range(2, 99):
+        died = subprocess.run([sys.executable, "-c", UPGRADE_AND_DIE, data_dir / FILE_NAME, str(statements)]).returncode
+        check_format_1(data_dir, 456)
+        with open_store(data_dir) as db:
+            found = db.execute("PRAGMA user_version").fetchone()[0], len(timeline.settled(db).stretches())
+            assert is_sound(db) and found == ((1, 0) if died else (2, 1))
+        if not died:
+            break
+    assert 5 < statements < 98
+    with registry.changing(data_dir) as held:
+        entries = held.promoted
+    assert (registry.history(data_dir).format, registry.history(data_dir).promoted) == (2, entries)
