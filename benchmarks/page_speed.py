@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
+from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.store import flips, labels, samples
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
@@ -55,7 +56,7 @@ ROUTES = [
 def build_store(folder, days, end_s=START_S):
     """Make a config and a store in `folder`, with `days` of a simulated pond up to `end_s`. Returns the config's path.
 
-    A fortnight repeats, so that stores of any length end alike. Every fifth flip is answered.
+    A fortnight repeats, so that stores of any length end alike. Every fifth flip is answered, and all is settled.
     """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.toml").write_text(CONFIG)
@@ -68,6 +69,8 @@ def build_store(folder, days, end_s=START_S):
             day = Samples.join([pattern[number % SIMULATED_DAYS]])
             day.time_ms[:] += round(end_s * 1000) + number * DAY_MS
             _add_flips(db, samples.add(db, day, 1, 5))
+    with open_store(folder / "data") as db:
+        settle_history(db, "net", end_s)
     return folder / "config.toml"
 
 

@@ -32,7 +32,7 @@ from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
 from pondpower.daemon.datadir import is_held
 from pondpower.daemon.learning import registry
-from pondpower.daemon.learning.promotion import retrain
+from pondpower.daemon.learning.job import retrain
 from pondpower.daemon.store import flips, labels, recovery, samples
 from pondpower.daemon.store.database import transaction
 from pondpower.daemon.store.integrity import is_sound

@@ -11,6 +11,7 @@ from daemons import ENERGY, order
 from project import ROOT
 
 from pondpower.daemon.config import Config, parse_config
+from pondpower.daemon.labelling.questions import FlipQuestion
 from pondpower.daemon.mqtt.topics import Topics
 from pondpower.daemon.web.app import create_app
 from pondpower.daemon.web.token import read_token
@@ -44,6 +45,7 @@ def test_topics_and_their_keys(make_daemon, broker, subscriber):
     topics = asdict(Topics.of(Config(sensor=None))).values()
     rows = {f"pondpower/pond/{name}": keys for [name], keys, *_ in table("Topics")}
     assert set(rows) == {topic for topic in topics if topic.startswith("pondpower/")}
+    assert rows.pop("pondpower/pond/question") == list(FlipQuestion.__struct_fields__)
     for topic, keys in rows.items():
         text = subscriber.last(topic)
         assert not keys or (list(json.loads(text)) == keys if text.startswith("{") else text in keys)

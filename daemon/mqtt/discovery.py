@@ -117,7 +117,7 @@ def _care(topics: Topics) -> dict[str, Entity]:
         )
 
     return {
-        "awaiting_review": _sensor("Flips awaiting review", topics.status, "value_json.awaiting_review"),
+        "awaiting_review": _sensor("Awaiting review", topics.status, "value_json.awaiting_review"),
         "model": _sensor("Model", topics.status, "value_json.model", entity_category="diagnostic"),
         "last_result": _sensor("Last result", topics.result, "value_json.message[:255]", entity_category="diagnostic"),
         "on_battery_now": button("On battery now", action="label", state="battery"),

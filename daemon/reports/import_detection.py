@@ -25,7 +25,7 @@ class Detection:
     def __init__(self, db: Database, scratch: Database, detector: Detector) -> None:
         self.flips = 0
         self._db, self._scratch, self._detector = db, scratch, detector
-        self.run = staging.next_run(db)
+        self._run = staging.next_run(db)
         self._ids = count(flips.highest_id(db, below=flips.FIRST_LIVE_ID) + 1)
         self._recent, self._last_is_new = Samples.join([]), False
         self._known = State.UNKNOWN  # the last state that was battery or grid
@@ -44,7 +44,7 @@ class Detection:
     def add(self, day: Recording, new: NDArray[np.bool_]) -> None:
         """Only the rows that are `new` are stored."""
         found, flip_count = self._detect(day.times, day.volts, day.amps, new)
-        samples.add_without_spans(self._scratch, found[new], self.run)
+        samples.add_without_spans(self._scratch, found[new], self._run)
         self.flips += flip_count
 
     def revise_following(self) -> tuple[float, float] | None:
@@ -71,7 +71,7 @@ class Detection:
         lasts = gaps.unbroken(joined.times)
         first = max(carried - 1, 0)
         is_new = np.append(self._last_is_new, new) if carried else new
-        spans.add(self._scratch, joined[first:], self.run, lasts[first:] & (is_new[:-1] | is_new[1:]))
+        spans.add(self._scratch, joined[first:], self._run, lasts[first:] & (is_new[:-1] | is_new[1:]))
         rows = [row for row in self._changes(found) if new[row]]
         flips.add(self._scratch, [self._flip(joined, lasts, carried + row, probabilities[row]) for row in rows])
         self._recent, self._last_is_new = joined[-2 * gaps.NEIGHBOURS :], bool(new[-1])
@@ -99,7 +99,7 @@ class Detection:
             cause="switch" if seen else "gap",
             before_v=before.volts[0],
             before_a=before.amps[0],
-            run=self.run,
+            run=self._run,
         )
 
 

@@ -20,7 +20,7 @@ from ..datadir import scratch_folder
 from ..gaps import unbroken
 from ..labelling import noted
 from ..learning import registry
-from ..store import import_notes, samples, staging
+from ..store import samples, staging
 from ..store.database import Database, transaction
 from ..store.timeline import labelled
 from ..store.units import TICK_S
@@ -75,8 +75,7 @@ def import_days(
                 with transaction(scratch):
                     revised_s = detection.revise_following() if counts.added else None
                 note = "".join(filter(str.isprintable, path.name)) if counts.labelled else None
-                import_notes.record(db, detection.run, measures)  # first, so that no job takes it for another sensor's
-                counts.flips, counts.label_id = detection.flips, staging.merge(db, scratch, note, revised_s)
+                counts.flips, counts.label_id = detection.flips, staging.merge(db, scratch, note, revised_s, measures)
     return counts
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import labels, samples, summaries
+from . import import_notes, labels, samples, summaries
 from .blocks import pack
 from .database import Database, open_database, transaction
 from .timeline import Stretch
@@ -40,7 +40,9 @@ def revise(scratch: Database, block: samples.Block) -> None:
     scratch.execute("INSERT INTO revised VALUES (?, ?)", (block.id, pack(block.samples)))
 
 
-def merge(db: Database, scratch: Database, note: str | None, revised_s: tuple[float, float] | None) -> int | None:
+def merge(
+    db: Database, scratch: Database, note: str | None, revised_s: tuple[float, float] | None, measures: str
+) -> int | None:
     """Copy all that is staged. With a `note`, the stretches become one label, whose id is returned.
 
     Within `revised_s`, the staged spans and flips replace those of earlier imports.
@@ -65,6 +67,8 @@ def merge(db: Database, scratch: Database, note: str | None, revised_s: tuple[fl
         for table in ("blocks", "spans"):
             columns = ", ".join(name for _, name, *_ in db.execute(f"PRAGMA table_info({table})") if name != "id")
             db.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM scratch.{table} ORDER BY id")
+        for (run,) in db.execute("SELECT DISTINCT run FROM scratch.blocks").fetchall():
+            import_notes.record(db, run, measures)
         if note is None:
             return None
         label = labels.append(db, "import", "stretch", [], note=note)

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from flask import Blueprint, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...drivers.errors import StoreError
 from ..learning import disputes, registry
 from ..learning.retrainer import Retrainer
 from ..reports.self_check import self_check
@@ -35,7 +37,8 @@ def page() -> str:
     news = None
     if not running:
         news, retraining.news = retraining.news, None
-    with store() as db:
+    check, set_aside = None, 0
+    with suppress(StoreError), store() as db:  # the models outlive a damaged database
         check, set_aside = self_check(db), sum(bool(dispute.label_id) for dispute in disputes.stored(db))
     return render_template(
         "model.html",

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from brokers import Broker, Subscriber, wait_for
-from daemons import FLIP, LEVELS, Daemon
+from daemons import LEVELS, Daemon
 from rig_cache import PROJECT, rig
 
 from pondpower.daemon.config import parse_config
@@ -170,7 +170,7 @@ def test_a_flip_shows_at_once(home, pond):
     home.shows("sensor.pond_power", "-196.1")
     home.shows("sensor.pond_discharge_power", "196.1")
     home.shows("sensor.pond_confidence", r"\d+")
-    home.shows("sensor.pond_awaiting_review", "1")
+    home.shows("sensor.pond_awaiting_review", "0")
     event = home.shows("event.pond_flip", r"20.*")
     assert (event["event_type"], event["id"], event["timestamp"]) == ("battery", int(flip["id"]), flip["timestamp"])
 

@@ -302,7 +302,6 @@ def test_an_upgrade_keeps_config_data_and_what_was_disabled(pi):
     pi.run("systemctl is-enabled pondpower-web || systemctl is-active pondpower-web", ok=False)
     assert pi.run("find /etc /usr/local -name 'pondpower-retrain*'") == ""
     pi.run("systemctl enable --now pondpower-web")
-    pi.wait("ss -ltn | grep :8080")
     assert str(flips_and_publishes(pi)["id"]) in page(pi, "/api/flips.csv")
 
 

@@ -65,13 +65,15 @@ def test_review_label_and_report(make_daemon, monkeypatch):
     daemon = make_daemon(more="[pump]\nwatts = 200\ntariff = 0.08")
     with open_store(daemon.data_dir) as db:
         fill(db, 48, battery=[(6, 18), (30, 42)], detected=[(6, 18)])
-        assert len(daemon.command("review", "--list").splitlines()) == 4
         said = daemon.command("label", "stretch", "2026-06-02 05:55", "18:10", "Battery")
         assert "06:00:00 to Tue 02 Jun 2026, 18:00:00" in said
         assert json.loads(daemon.command("report", "--json"))["total"]["saved"] == pytest.approx(24 * 0.2 * 0.08)
         assert "is undone" in daemon.command("label", "undo")
         assert re.search(r"Total +12.00 +36.00", daemon.command("report"))
-        assert daemon.command("review", input="5\n5\n1\n0\n").count("Label") == 3
+        daemon.command("retrain", "--automatic")
+        assert re.search(r"Total +24.00 +24.00", daemon.command("report"))
+        assert "on the battery for 12 h" in daemon.command("review", "--list")
+        assert daemon.command("review", input="1\n").count("Label") == 1
         daemon.command("label", "flip", 1, "moved", "9:30")
         assert timeline.labelled(db).at([at(9.4), at(9.6)]).tolist() == [0, 1]
         assert "no flip 77" in daemon.command("label", "flip", 77, "right", ok=False)

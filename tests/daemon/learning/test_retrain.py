@@ -63,7 +63,7 @@ def test_with_too_few_readings_it_keeps_the_model_and_says_why(db, tmp_path):
 
 
 def test_a_model_that_makes_no_mistake_is_kept_without_training(db, tmp_path, trains):
-    pond = simulate(replace(POND, interval_s=10, cloudiness=0), 3)
+    pond = simulate(replace(POND, interval_s=10, cloudiness=0.01), 3)
     import_days(tmp_path, tmp_path / "log", iter([pond]), "net")
     seen = trains(shipped_model())
     assert "nothing to gain" in job.retrain(config_for(tmp_path)).reason and not seen

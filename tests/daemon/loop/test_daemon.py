@@ -92,7 +92,6 @@ def test_an_unplugged_sensor_is_unknown_and_comes_back_without_a_flip(daemon, su
 def test_commands_label_answer_and_undo(daemon, subscriber):
     daemon.switch(1)
     [flip] = wait_for(lambda: subscriber.objects(FLIP))
-    wait_for(lambda: subscriber.objects(STATUS)[-1]["awaiting_review"] == 1)
     assert order(subscriber, action="answer", id=str(flip["id"]), verdict="right")["ok"]
     wait_for(lambda: subscriber.objects(STATUS)[-1]["awaiting_review"] == 0)
     assert order(subscriber, action="label", state="battery", note="=1+1")["ok"]

@@ -8,9 +8,9 @@ from daemons import ENERGY, SOURCE, STATUS
 from pond_logs import import_file
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.learning.dataset import read_dataset
+from pondpower.daemon.learning.readings import read_hours
 from pondpower.daemon.reports.imports import import_days
-from pondpower.daemon.store import counters, labels, samples
+from pondpower.daemon.store import counters, samples
 from pondpower.drivers.files.reader import stream_recording
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
@@ -56,8 +56,7 @@ def test_a_reversed_shunt_stops_the_counters_until_the_setting_mends_it(make_dae
         booked = counters.battery(db)
         replay(make_daemon, tmp_path, backwards[3 * day : 4 * day])
         assert counters.battery(db) == booked
-        labels.append(db, "cli", "stretch", [(pond.times[3 * day], pond.times[4 * day], 1)])
-        assert not read_dataset(db)
+        assert not list(read_hours(db, pond.times[3 * day], pond.times[4 * day], "net", 1))
     rows = replay(make_daemon, tmp_path, backwards[4 * day :], more="invert_current = true").rows("samples")
     assert {row["detected"] for row in rows[3 * day : 4 * day]} == {"unknown"}
     right = [row["detected"] == ("grid", "battery")[state] for row, state in zip(rows, pond.states, strict=True)]

@@ -25,6 +25,7 @@ from pondpower.daemon.store.database import (
     connect,
     is_damage,
     transaction,
+    upgrade,
     write_lock,
     write_note,
 )
@@ -118,6 +119,8 @@ def test_a_format_1_folder_is_rescued_with_what_is_only_in_its_log(tmp_path):
             fill(db, 10 + half / 2, first_hour=9.5 + half / 2, interval_s=1, run=5)
         labels.append(db, "cli", "stretch", [(at(10), at(11), 0)], note="long " * 99)
         subprocess.run(["cp", "-r", old, tmp_path / "cut"], check=True)
+        with transaction(db):
+            upgrade(db)  # a rescue makes the newest format
         expected = sorted(db.iterdump())
     ruin(tmp_path / "cut" / FILE_NAME, [1])
     recovery.rescue(tmp_path / "cut")

@@ -14,6 +14,7 @@ from stores import at, fill
 
 from pondpower.daemon.access import open_store
 from pondpower.daemon.learning import registry
+from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports import exports
 from pondpower.daemon.store import labels, samples, timeline
 from pondpower.daemon.times import iso
@@ -105,7 +106,16 @@ def test_a_stretch_can_be_exact_or_only_zoomed_to(owner, db):
     assert said(db) == [(at(31.9), at(32.9), State.GRID)]
 
 
-def test_answering_empties_the_queue(owner, db):
+@pytest.fixture
+def doubts(owner, db):
+    """A third day brings a false spell, and then hindsight looks back."""
+    fill(db, 60, first_hour=48, detected=[(50, 51)], interval_s=30)
+    settle_history(db, "net", at(60))
+
+
+def test_answering_empties_the_queue(owner, doubts):
+    assert owner.get("/history?span=week").count("hindsight disagrees") == 2
+    assert "differed from hindsight for" in owner.get("/model")
     asked = []
     while form := re.search(
         r'"kind" value="(\w+)".*?"about" value="([\d.]+)".*?value="([\w-]+)">', owner.get("/review")
@@ -113,13 +123,13 @@ def test_answering_empties_the_queue(owner, db):
         asked.append(form[1])
         owner.post("/labels/answer", kind=form[1], about=form[2], choice=form[3])
         assert len(asked) <= 4
-    assert sorted(asked) == ["flip", "flip", "moment", "moment"]
-    assert "You said" in owner.get("/review/1") and "right &rsaquo;" in owner.get("/history?span=week")
+    assert sorted(asked) == ["flip", "moment"]
+    assert "You said" in owner.get("/review/3") and "right &rsaquo;" in owner.get("/history?span=week")
 
 
-def test_skipping_asks_something_else(owner):
-    assert len({re.search("<h1>.*?</h1>", owner.get(f"/review?skip={skip}"))[0] for skip in range(4)}) == 4
-    assert "Nothing else to review" in owner.get("/review?skip=4")
+def test_skipping_asks_something_else(owner, doubts):
+    assert len({re.search("<h1>.*?</h1>", owner.get(f"/review?skip={skip}"))[0] for skip in range(2)}) == 2
+    assert "Nothing else to review" in owner.get("/review?skip=2")
 
 
 def test_a_flip_can_be_moved(owner, db):
