@@ -36,6 +36,13 @@ def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
     return [*_older_lessons(db, measures, since_s, rows), _lesson(db, recent)]
 
 
+def last_days(db: Database, measures: Measures, days: int) -> Recording:
+    """With the states that they would be learned as."""
+    until_s = hindsight.end_s(db) or 0
+    readings = Recording.join(read_hours(db, until_s - days * DAY_S, until_s, measures, APART_S))
+    return _lesson(db, readings).readings if len(readings) else readings
+
+
 def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -> Lesson:
     """With `taught`, the readings outside it are only history."""
     range_s = readings.times[0], readings.times[-1] + 1

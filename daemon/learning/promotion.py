@@ -16,6 +16,7 @@ from ...models.modelfile import Model
 from ...models.training.drills import passes_drills
 from ...models.training.finetune import tune_to_recent_days
 from ...models.training.labels import check_taught
+from ...models.training.site import has_changed, site_of_late
 from ...models.training.teaching import Lesson
 from ..times import DAY_S, HOUR_S
 from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
@@ -48,7 +49,9 @@ def contest(
         return Verdict(None, "too few readings have come since it was trained to test a new one")
     old, *others = (test.scores(test.replay(model)) for model in rivals)
     days = f"on {test.seconds / DAY_S:.1f} days that it had not seen"
-    if cost(old) < MARGIN_MINUTES:
+    # A model that looks for the old pump's step can be right for days, and then miss a switch for hours.
+    outdated = has_changed(rivals[0].site, site_of_late(recent.readings, measures))
+    if cost(old) < MARGIN_MINUTES and not outdated:
         return Verdict(
             None, f"{days}, it was {_in_words(old)}, which leaves nothing to gain", test.seconds / HOUR_S, old
         )
@@ -74,12 +77,14 @@ def contest(
         old,
         new,
     )
-    if not beats(new, old) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
+    if outdated:
+        verdict = verdict._replace(reason=f"the pump or the battery seems to have changed, and {verdict.reason}")
+    if (beats(old, new) if outdated else not beats(new, old)) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
         return verdict._replace(reason=f"{verdict.reason}. That is no clear gain")
     if not all(beats(new, other) for other in others):
         return verdict._replace(reason="the new one is no better than the one that you rolled back")
     winner = trained(lessons, FINAL_COPIES, TRIALS)
-    if cost(test.scores(test.replay(winner))) > cost(old):
+    if beats(old, test.scores(test.replay(winner))):
         return verdict._replace(reason="once it was trained on every day, the new one did worse")
     if not passes_drills(winner, float(np.median(recent.readings.volts))):
         return verdict._replace(reason="the new one failed the simulated drills, in which a pump is switched by hand")

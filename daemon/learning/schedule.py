@@ -2,16 +2,18 @@
 
 from ...drivers.reading import Measures
 from ...models.modelfile import Model
+from ...models.training.site import NEWEST_DAYS, has_changed, learn_site
 from ..store import hindsight, timeline
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S
+from .dataset import last_days
 from .registry import History
 
 EVERY_S = 7 * DAY_S - 3 * HOUR_S  # a week, however the jobs happen to fall
 LOOK_BACK_S = 28 * DAY_S
 FIRST_AFTER_S = 2.5 * DAY_S  # of settled readings
 UNSERVED_AFTER_S = 1.5 * DAY_S  # for a sensor that has no answers until then
-# After a new pump or battery the live answer strays from hindsight, and a week would be long to wait.
+# With a new pump or battery, or a live answer that strays from hindsight, a week would be long to wait.
 EARLY_AFTER_S, EARLY_DIFFERENCE_S = 2 * DAY_S - 3 * HOUR_S, 15 * 60
 
 
@@ -25,6 +27,10 @@ def is_due(db: Database, held: History, model: Model, measures: Measures) -> boo
         return new_s > 0 and settled.known_s(0, until_s) >= UNSERVED_AFTER_S
     if not (held.outcome and held.outcome.current):  # none has been tested yet
         return new_s > 0 and settled.known_s(0, until_s) >= FIRST_AFTER_S
+    if not EARLY_AFTER_S <= new_s < EVERY_S:
+        return new_s >= EVERY_S
     since_s = max(last_s, until_s - LOOK_BACK_S)
     strayed = timeline.detected(db, since_s).where_unlike(timeline.settled(db, since_s, certainty=hindsight.SURE))
-    return new_s >= (EARLY_AFTER_S if strayed.known_s(since_s, until_s) > EARLY_DIFFERENCE_S else EVERY_S)
+    if strayed.known_s(since_s, until_s) > EARLY_DIFFERENCE_S:
+        return True
+    return bool(model.site) and has_changed(model.site, learn_site([last_days(db, measures, NEWEST_DAYS)], measures))

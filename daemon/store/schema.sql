@@ -49,7 +49,7 @@ CREATE TABLE flips (
     current     REAL NOT NULL,
     probability REAL NOT NULL,
     model       TEXT NOT NULL,
-    cause       TEXT NOT NULL,  -- switch, gap, model or owner
+    cause       TEXT NOT NULL,  -- switch, gap or model
     before_v    REAL NOT NULL,
     before_a    REAL NOT NULL,
     run         INTEGER NOT NULL,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
-from ..evaluation import DAY_S
+from ..inputs.site import Site
 from ..modelfile import Model, pretrained
 from ..options import TrainingOptions
 from .dataset import site_examples
@@ -20,7 +20,7 @@ from .fitting import Curve, Fitted, fit
 from .optimisers import ByTurns, Optimiser
 from .rehearsal import rehearsal_examples
 from .sequences import Sequences, beliefs
-from .site import learn_site
+from .site import learn_site, site_of_late
 from .teaching import Lesson
 
 RATE = 0.003
@@ -33,15 +33,16 @@ EXACT = "labelled_switches."  # not shifted: a switch is told from a cloud by ju
 THRESHOLD = 0.6  # a model that knows its site has little doubt to ride out
 ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
 SHARE = 0.8  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
-PLACING_S = 6 * DAY_S
 NO_DAYS: Days = np.empty(0, np.int64)
 
 
 def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
     """The pretrained weights, told where this site's switches happen."""
-    return replace(
-        pretrained("live", measures), site=learn_site(recordings, measures), measures=(measures,), threshold=THRESHOLD
-    )
+    return _placed(learn_site(recordings, measures), measures)
+
+
+def _placed(site: Site | None, measures: Measures) -> Model:
+    return replace(pretrained("live", measures), site=site, measures=(measures,), threshold=THRESHOLD)
 
 
 def fine_tune(
@@ -60,9 +61,7 @@ def tune_to_recent_days(
     """With no day held out. The last days place the switches, so that a new pump or battery is soon followed."""
     recordings = [lesson.readings for lesson in lessons]
     newest = recordings[-1]
-    lately = replace(newest, states=np.where(newest.times > newest.times[-1] - PLACING_S, newest.states, np.int8(-1)))
-    start = placed_model([lately], measures)
-    start = start if start.site else placed_model(recordings, measures)
+    start = _placed(site_of_late(newest, measures) or learn_site(recordings, measures), measures)
     model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress)
     ends_s = {"first_label_s": float(newest.times[0]), "last_label_s": float(newest.times[-1])}
     return replace(model, info={"trained": "retrained", **ends_s})
