@@ -17,6 +17,7 @@ PROBLEMS = {
     "sensor_frozen": Problem("Sensor frozen"),
     "sensor_wiring": Problem("Sensor wiring", 5, 60, many_causes=True),
     "battery_low": Problem("Battery low", 300, 300),
+    "battery_fading": Problem("Battery fading", many_causes=True),
     "rapid_switching": Problem("Rapid switching"),
     "no_battery_time": Problem("No battery time"),
     "storage": Problem("Storage", clear_after_s=60, many_causes=True),

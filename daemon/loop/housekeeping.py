@@ -28,6 +28,7 @@ class Findings(NamedTuple):
     storage: str | None = None  # what is wrong with it
     history_s: float = 0  # from the first sample to the last
     imports: int = 0
+    battery_fading: str | None = None  # the evidence
 
 
 class Housekeeping:

@@ -131,6 +131,7 @@ class Loop:
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,
+                battery_fading=findings.battery_fading,
             )
             if changes:
                 self._publisher.problems_changed(changes)
