@@ -11,7 +11,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from ..drivers.errors import PondpowerError
 from .datadir import folder_handle
+from .problems import DISMISSED, NOT_RAISED, STOPPED
 
 SOCKET_NAME = "daemon.sock"
 WAIT_S = 10.0
@@ -24,6 +26,7 @@ class Request(Enum):
     FLUSH = b"F"  # store the samples that it holds
     REFRESH = b"R"  # take up new labels and a new model
     CHECK = b"C"  # start to look through the database for damage
+    DISMISS = b"D"  # clear the problem of a stopped pump
 
 
 class LatestReading(Struct, kw_only=True):
@@ -51,6 +54,8 @@ class DaemonStatus(LatestReading, kw_only=True):
     samples_lost: int = 0
     uncommitted_s: int = 0
     problems: dict[str, str] = {}
+    to_grid_at: str | None = None
+    lasts_the_night: bool = False
 
 
 def ask_daemon(data_dir: Path, request: Request = Request.STATUS) -> DaemonStatus | None:
@@ -64,6 +69,14 @@ def ask_daemon(data_dir: Path, request: Request = Request.STATUS) -> DaemonStatu
                 return msgspec.json.decode(reply.read(), type=DaemonStatus)
     except (OSError, msgspec.DecodeError):
         return None
+
+
+def dismiss_stop(data_dir: Path) -> str:
+    """Returns what to tell the owner."""
+    before = ask_daemon(data_dir)
+    if not (before and ask_daemon(data_dir, Request.DISMISS)):
+        raise PondpowerError("the daemon is not running, so nothing was dismissed")
+    return DISMISSED if STOPPED in before.problems else NOT_RAISED
 
 
 def serve_requests(data_dir: Path, answer: Callable[[Request], DaemonStatus]) -> None:

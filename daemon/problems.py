@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 CANNOT_STORE = "nothing can be stored"  # how the evidence of `storage` begins while writes fail
+STOPPED = "pump_may_be_stopped"
+DISMISSED = "Dismissed. It will not be raised again until the pump has been seen to run"
+NOT_RAISED = "There is no warning of a stopped pump to dismiss"
 
 
 class Problem(NamedTuple):
@@ -16,6 +19,7 @@ PROBLEMS = {
     "sensor_silent": Problem("Sensor silent", 20, 60),
     "sensor_frozen": Problem("Sensor frozen"),
     "sensor_wiring": Problem("Sensor wiring", 5, 60, many_causes=True),
+    STOPPED: Problem("Pump may be stopped"),
     "battery_low": Problem("Battery low", 300, 300),
     "battery_fading": Problem("Battery fading", many_causes=True),
     "rapid_switching": Problem("Rapid switching"),

@@ -18,12 +18,21 @@ views:
         entities:
           - binary_sensor.pond_problem_sensor_silent
           - binary_sensor.pond_problem_sensor_frozen
+          - binary_sensor.pond_problem_sensor_wiring
+          - binary_sensor.pond_problem_pump_may_be_stopped
           - binary_sensor.pond_problem_battery_low
+          - binary_sensor.pond_problem_battery_fading
           - binary_sensor.pond_problem_rapid_switching
           - binary_sensor.pond_problem_no_battery_time
           - binary_sensor.pond_problem_storage
           - binary_sensor.pond_problem_clock_not_set
           - binary_sensor.pond_problem_model
+      - type: entities
+        title: Pump
+        entities:
+          - sensor.pond_to_grid_at
+          - binary_sensor.pond_lasts_the_night
+          - button.pond_dismiss_stopped_pump
       - type: history-graph
         hours_to_show: 48
         entities:

@@ -25,6 +25,7 @@ COMMANDS = {
     "read": Entry("read", "Print the sensor's readings."),
     "run": Entry("run", "Run the daemon."),
     "status": Entry("status", "Show what feeds the pump, and how the daemon is doing."),
+    "dismiss": Entry("dismiss", "Dismiss the warning that the pump may be stopped."),
     "forget": Entry("forget", "Remove this device from the broker and Home Assistant."),
     "web": Entry("web", "Serve the page, the log downloads and /metrics."),
     "login": Entry("login", "Print the page's address and how to log in."),

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from ..problems import STOPPED
 from ..reports.status import read_status
 from .options import config_option, read_config
 
@@ -26,6 +27,7 @@ def status(config_path: Path, as_json: bool) -> None:
     lines = {
         "Daemon": "running" if found.running else "not running",
         "Source": found.source + sure,
+        "Forecast": found.forecast(),
         "Battery": found.voltage is not None and f"{found.voltage:.2f} V, {found.current:+.2f} A",
         "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
         "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
@@ -36,6 +38,8 @@ def status(config_path: Path, as_json: bool) -> None:
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
     problems = [("Problem", f"{key}: {why}") for key, why in found.problems.items()]
+    if STOPPED in found.problems:
+        problems.append(("", "If the pump is running, or you stopped it yourself: `pondpower dismiss`"))
     earlier = [past for past in found.recent_problems if past.cleared or past.name not in found.problems]
     problems += [
         ("Earlier", f"{past.raised[:16].replace('T', ' ')} {past.name}: {past.evidence}") for past in earlier[:EARLIER]

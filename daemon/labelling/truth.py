@@ -64,6 +64,11 @@ class TruthCollector:
         ended, self._ended = self._ended, []
         return ended
 
+    def take_back(self, since_s: float) -> None:
+        """The pump was not running from then on, so the interval that is going on ends there."""
+        self._close(max(since_s, self._start_s), State.UNKNOWN)
+        self.forget()
+
     def forget(self) -> None:
         self._state = State.UNKNOWN
 

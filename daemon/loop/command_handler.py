@@ -8,6 +8,7 @@ from ..labelling import answers, present
 from ..learning.retrainer import Retrainer
 from ..mqtt import commands
 from ..mqtt.link import Link
+from ..problems import DISMISSED, NOT_RAISED
 from ..store import flips, labels
 from ..store.database import Database, DatabaseError
 from .sampling import Loop
@@ -29,6 +30,8 @@ class CommandHandler:
             command = commands.parse_command(payload, retained)
             if isinstance(command, commands.Retrain):
                 self._report(True, "Retraining" if self._retrainer.start() else "Already retraining")
+            elif isinstance(command, commands.Dismiss):
+                self._report(True, DISMISSED if self._loop.dismiss_stop() else NOT_RAISED)
             elif not self._loop.after_flush(lambda db: self._carry_out(db, command, now_s)):
                 raise InputError("too many commands at once")
         except InputError as error:

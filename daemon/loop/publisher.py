@@ -25,6 +25,8 @@ class Summary(Struct):
     model: str | None
     awaiting_review: int | None
     problems: dict[str, str]
+    to_grid_at: str | None
+    lasts_the_night: bool
 
 
 class Publisher:
@@ -84,7 +86,8 @@ class Publisher:
             self._line = line
             notify(f"STATUS={line}")
         if link := self._link:
-            link.retain(link.topics.status, Summary(status.model, awaiting_review, status.problems))
+            summary = Summary(status.model, awaiting_review, status.problems, status.to_grid_at, status.lasts_the_night)
+            link.retain(link.topics.status, summary)
         if self._reading_owed and self._source is not None:
             self._send_reading(reading)
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from ...drivers.reading import Reading, State
 from ...drivers.sampler import Sampler
 from ...drivers.wiring_check import WiringCheck
+from ...models.minutes import MINUTE_S
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import DaemonStatus, LatestReading
@@ -25,7 +26,9 @@ from ..store.flips import Flip
 from ..times import iso
 from .alerts import Alerts
 from .backlog import MAX_WEIGHT, Entry
+from .outlook import Follower, Outlook
 from .publisher import Publisher
+from .recall import stored_minutes
 from .tracker import Tracker
 from .wallclock import WallClock
 from .writer import Job, Writer
@@ -53,6 +56,8 @@ class Loop:
         self.clock = WallClock(self.sampler.now, config.sensor.own_clock)
         self.tracker = Tracker(model, config.sensor.measures, checkpoint, flips.first_live_id(highest_id), last_s)
         self.alerts = Alerts(config.alerts, checkpoint)
+        self.outlook = Outlook(config, checkpoint)
+        self._recall_due, self._imports = True, 0
         self._config, self._writer, self._publisher = config, writer, publisher
         self._truth = TruthCollector(config.truth.fresh_s) if config.truth else None
         self._wiring = WiringCheck(config.sensor.measures, checkpoint.wiring, config.sensor.invert_current)
@@ -80,7 +85,7 @@ class Loop:
                 if self._publisher.heartbeat_due() or now_s >= self._check_s:
                     self.check()
             # A recording can wait for the disk, where a device cannot.
-            while self._writer.backlog.weight > MAX_WEIGHT / 4 and self._can_wait():
+            while self._is_ahead_of_the_disk() and self._can_wait():
                 time.sleep(0.01)
 
     def after_flush(self, job: Job) -> bool:
@@ -108,6 +113,8 @@ class Loop:
             notes, sensing = self.tracker.owner.notes(), not (self._fault or self._nothing_comes())
             flip = self.tracker.follow_owner(withdrawn, word, self.clock.now(), sensing)
             if self.tracker.owner.notes() != notes:
+                if word and word.label_id not in followed and word.state == State.GRID:
+                    self.outlook.runs_on_grid(self.clock.now())
                 if sensing and self.samples:
                     self._publisher.source(self.tracker.state)
                 self._announce(flip)
@@ -116,13 +123,23 @@ class Loop:
         if self._truth and self._config.truth and not retained:  # a retained value may be of any age
             state = read_truth(self._config.truth, payload)
             with self._lock:
-                self._truth.hear(state, self.clock.now())
+                now_s = self.clock.now()
+                self._truth.hear(self.outlook.hear_truth(state, now_s, self._latest, self.tracker.state), now_s)
+
+    def dismiss_stop(self) -> bool:
+        """False if the pump was not thought to be stopped."""
+        with self._lock:
+            dismissed = self.outlook.dismiss()
+            self.check()
+            return dismissed
 
     def check(self) -> None:
         """Weigh the alerts, and say how things stand."""
         with self._lock:
             now_s, findings = self.sampler.now(), self._writer.housekeeping.findings
             self._check_s = now_s + CHECK_S
+            self._recall_due |= findings.imports != self._imports
+            self._imports = findings.imports
             changes = self.alerts.update(
                 now_s,
                 findings.battery_low_v,
@@ -132,6 +149,7 @@ class Loop:
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
                 model=self.model_problem,
                 battery_fading=findings.battery_fading,
+                pump_may_be_stopped=self.outlook.evidence,
             )
             if changes:
                 self._publisher.problems_changed(changes)
@@ -141,6 +159,7 @@ class Loop:
     def status(self) -> DaemonStatus:
         with self._lock:
             since_s = self.tracker.since_s if self.tracker.state != State.UNKNOWN else None
+            to_grid_s, lasts_the_night = self.outlook.forecast(self.tracker.state, self.clock.now())
             return DaemonStatus(
                 **asdict(self._reading()),
                 now=self.clock.now(),
@@ -153,6 +172,8 @@ class Loop:
                 samples_lost=self._writer.backlog.samples_lost,
                 uncommitted_s=round(self._rows[-1][0] - self._rows[0][0]) if self._rows else 0,
                 problems=dict(self.alerts.problems),
+                to_grid_at=iso(to_grid_s) if to_grid_s else None,
+                lasts_the_night=lasts_the_night,
             )
 
     def _take(self, reading: Reading) -> None:
@@ -174,6 +195,29 @@ class Loop:
         self.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, bool(flip and flip.cause != "owner"))
         if flip:
             self._announce(flip)
+        if self._recall_due:
+            self._recall(stamped.time_s // MINUTE_S * MINUTE_S)
+        if self.outlook.see(stamped, tracker.state):
+            self._check_s = float("-inf")
+            if self._truth and self.outlook.evidence and (since_s := self.outlook.undrawn_since_s):
+                self._truth.take_back(since_s - MINUTE_S)
+
+    def _recall(self, until_s: float) -> None:
+        """Have the writer's thread learn the site from the store, while sampling goes on."""
+        outlook, meanwhile = self.outlook, self.outlook.start_recall()
+
+        def recall(db: Database | None) -> None:
+            recalled = None
+            try:
+                recalled = db and Follower(self._config.sensor.measures, stored_minutes(db, until_s))
+            finally:
+                with self._lock:
+                    if outlook.meanwhile is meanwhile:  # or a newer recall has been asked for
+                        outlook.take_up(recalled)
+
+        self._recall_due = False
+        if not (self.after_flush if self.samples > 1 else self._writer.schedule)(recall):
+            outlook.take_up(None)
 
     def _announce(self, flip: Flip | None) -> None:
         """Store the tracker's new state, with its flip if there is one."""
@@ -228,6 +272,8 @@ class Loop:
             grid_s=round(self.alerts.grid_s),
             frozen_s=round(self.alerts.frozen_s),
             owner=self.tracker.owner.notes(),
+            stop_dismissed=self.outlook.dismissed,
+            on_grid_s=round(self.outlook.on_grid_s),
         )
         return SampleBatch(taken, self.clock.run, checkpoint.silence_s, self.clock.is_set, checkpoint)
 
@@ -237,6 +283,7 @@ class Loop:
             self._truth.forget()
         offset_s, clock_step = self.clock.offset_s, self.clock.follow()
         self.tracker.move_clock(self.clock.offset_s - offset_s, was_wrong=clock_step is not None)
+        self._recall_due |= abs(self.clock.offset_s - offset_s) > MINUTE_S
         if clock_step:
             self._hand_over(clock_step=clock_step)
 
@@ -260,6 +307,9 @@ class Loop:
             return None
         since = f"since {iso(self._latest.time_s, 'seconds')}" if self._latest else "yet"
         return f"no reading {since}: {self.sampler.problem or 'the device sends nothing'}"
+
+    def _is_ahead_of_the_disk(self) -> bool:
+        return self._writer.backlog.weight > MAX_WEIGHT / 4 or self.outlook.meanwhile is not None
 
     def _can_wait(self) -> bool:
         return self._config.sensor.own_clock and not (self._writer.failure or self.stopping)

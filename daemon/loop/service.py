@@ -93,6 +93,8 @@ class Service:
         schedule = loop.after_flush if request == Request.FLUSH else self._writer.schedule
         if request == Request.CHECK:
             self._writer.check_integrity()
+        elif request == Request.DISMISS:
+            loop.dismiss_stop()
         elif request != Request.STATUS and schedule(refresh):
             done.wait(control.WAIT_S / 2)
         return loop.status()

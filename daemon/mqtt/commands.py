@@ -39,7 +39,11 @@ class Retrain(Tagged, frozen=True):
     pass
 
 
-Command = Label | Answer | Undo | Retrain
+class Dismiss(Tagged, frozen=True):
+    """The warning that the pump may be stopped."""
+
+
+Command = Label | Answer | Undo | Retrain | Dismiss
 
 
 def parse_command(payload: bytes, retained: bool) -> Command:

@@ -54,6 +54,7 @@ def _live(config: Config, topics: Topics) -> dict[str, Entity]:
         return _sensor(name, topics.reading, known, expire_after=EXPIRE_S, **more)
 
     discharge = "None if value_json.power is none else 0 - value_json.power"
+    lasts = "'ON' if value_json.lasts_the_night else 'OFF' if value_json.to_grid_at else None"
     return {
         "power_source": source("Power source", device_class="enum", options=["battery", "grid"]),
         "on_battery": source("On battery", platform="binary_sensor", payload_on="battery", payload_off="grid"),
@@ -64,6 +65,8 @@ def _live(config: Config, topics: Topics) -> dict[str, Entity]:
             config.sensor.measures == "net", measured("Discharge power", discharge, "W", 0, device_class="power")
         ),
         "confidence": measured("Confidence", "value_json.confidence", "%", 0),
+        "to_grid_at": _sensor("Goes to the grid", topics.status, "value_json.to_grid_at", device_class="timestamp"),
+        "lasts_the_night": _sensor("Lasts the night", topics.status, lasts, platform="binary_sensor"),
         "flip": _sensor(
             "Flip",
             topics.flip,
@@ -123,5 +126,6 @@ def _care(topics: Topics) -> dict[str, Entity]:
         "on_battery_now": button("On battery now", action="label", state="battery"),
         "on_grid_now": button("On grid now", action="label", state="grid"),
         "retrain": button("Retrain", action="retrain"),
+        "dismiss_stopped_pump": button("Dismiss stopped pump", action="dismiss"),
         **{f"problem_{key}": problem(key, kind.title) for key, kind in PROBLEMS.items()},
     }

@@ -2,6 +2,7 @@
 
 import math
 import os
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -43,6 +44,15 @@ class Status(DaemonStatus, kw_only=True):
     self_check: SelfCheck | None = None
     database_bytes: int | None = None
     recent_problems: list[RecentProblem] = []  # newest first
+
+    def to_grid_s(self) -> float | None:
+        return datetime.fromisoformat(self.to_grid_at).timestamp() if self.to_grid_at else None
+
+    def forecast(self) -> str | None:
+        """To the nearest five minutes, which is about as well as it is known."""
+        if to_grid_s := self.to_grid_s():
+            return f"On battery until about {datetime.fromtimestamp(round(to_grid_s / 300) * 300):%H:%M}"
+        return "The battery should last the night" if self.lasts_the_night else None
 
 
 def read_status(config: Config) -> Status:

@@ -50,6 +50,8 @@ class Checkpoint(Struct, kw_only=True, frozen=True):
     grid_s: float = 0.0  # for how long the pump has been on the grid
     frozen_s: float = 0.0  # for how long the reading has not changed
     owner: OwnerNotes = OwnerNotes()
+    stop_dismissed: bool = False  # the owner has dismissed a stopped pump, which has not run since
+    on_grid_s: float = 0.0  # when the owner or a truth topic last said that the pump ran on the grid
 
 
 class SampleBatch(NamedTuple):

@@ -18,6 +18,7 @@ class StatusCollector:
         connected = None if status.broker == "not configured" else status.broker == "connected"
         last_flip_s = status.last_flip.unix_time if status.last_flip else None
         differed = status.self_check.minutes_a_day if status.self_check else None
+        lasts = status.lasts_the_night if status.forecast() else None
         for name, about, value in (
             ("up", "Whether the daemon is running.", status.running),
             ("voltage_volts", "The battery's voltage.", status.voltage),
@@ -28,6 +29,8 @@ class StatusCollector:
             ("samples_dropped_total", "Readings refused as damaged or impossible.", status.dropped),
             ("samples_lost_total", "Readings that could not be stored.", status.samples_lost),
             ("last_flip_timestamp_seconds", "When the source last changed.", last_flip_s),
+            ("to_grid_timestamp_seconds", "When the pump is expected to go to the grid.", status.to_grid_s()),
+            ("lasts_the_night", "Whether the battery should last the night.", lasts),
             ("flips_unsent", "Flips that the broker has not acknowledged.", status.flips_unsent),
             ("flips_awaiting_review", "Questions in the review queue.", status.awaiting_review),
             ("self_check_minutes", "Minutes a day that the live answer differed from a later one.", differed),

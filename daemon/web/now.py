@@ -3,9 +3,11 @@
 from contextlib import suppress
 from datetime import datetime
 
-from flask import Blueprint, render_template
+from flask import Blueprint, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import StoreError
+from ..control import dismiss_stop
 from ..learning.registry import LEARNING
 from ..problems import PROBLEMS
 from ..reports import charts
@@ -33,6 +35,12 @@ def live() -> str:
 @routes.get("/now/day")
 def day() -> str:
     return render_template("now_day.html", **_last_day())
+
+
+@routes.post("/now/dismiss")
+def dismiss() -> ResponseReturnValue:
+    dismiss_stop(config().data_dir)
+    return redirect(url_for(".page"), 303)
 
 
 def _live() -> dict[str, object]:

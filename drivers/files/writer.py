@@ -88,6 +88,12 @@ class Writer:
         ends = [text + offset + quote for offset in offsets.tolist() for text in last.texts]
         return [*parts, Part(ends, offset_of_minute[minute_of_row] * len(last.texts) + last.indices)]
 
+    def moments(self, times_s: ArrayLike) -> Parts:
+        """Like `times`, for a column of few distinct ones. NaN is no value."""
+        distinct, indices = np.unique(np.nan_to_num(np.asarray(times_s, np.float64)), return_inverse=True)
+        local = (datetime.fromtimestamp(time_s, UTC).astimezone() if time_s else None for time_s in distinct.tolist())
+        return self.choices(indices, [moment and moment.isoformat() for moment in local])
+
 
 def _csv_cell(value: object) -> str:
     if not isinstance(value, str):

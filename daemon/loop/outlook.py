@@ -1,0 +1,136 @@
+"""The forecast and the alarm for a stopped pump, as the loop keeps them. No clock and no I/O."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from ...drivers.reading import Measures, Reading, State
+from ...models.forecast import Forecast, Forecaster
+from ...models.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
+from ...models.routine import Routine
+from ...models.stopped_pump import DRAIN, IDLE, Stop, StopWatch, battery_feeds_nothing
+from ..config import Config
+from ..problems import STOPPED
+from ..store.checkpoint import Checkpoint
+
+SETTLED_MINUTES = 3  # of a drain before the pump is taken to run, and of no draw before a smart plug is believed
+GUESSED_AMPS = 1.0  # of a pump of which nothing is known yet
+
+
+class Follower:
+    """All that is learned from the minutes. None of it is saved, since the stored samples give it again."""
+
+    def __init__(self, measures: Measures, past: Iterable[Minute] = ()) -> None:
+        self.routine = Routine(measures)
+        self.forecaster, self.watch = Forecaster(self.routine), StopWatch(self.routine)
+        for minute in past:
+            self.add(minute, live=False)
+
+    def add(self, minute: Minute, live: bool = True) -> bool:
+        if taken := self.routine.add(minute):
+            self.forecaster.update(wanted=live)
+            self.watch.update()
+        return taken
+
+
+class Outlook:
+    """The caller holds a lock. Times are on the wall clock."""
+
+    def __init__(self, config: Config, checkpoint: Checkpoint) -> None:
+        self.evidence = checkpoint.problems.get(STOPPED)
+        self.dismissed = checkpoint.stop_dismissed  # until the pump is seen to run
+        self.on_grid_s = checkpoint.on_grid_s
+        self.meanwhile: deque[Minute] | None = None  # while the store is being read
+        self.undrawn_since_s: float | None = None  # by the smart plug and the battery alike
+        self._config = config
+        self._means, self._follower = MinuteMeans(), Follower(config.sensor.measures)
+        self._plug_off_until_s = self._drained_since_s = 0.0
+
+    def see(self, reading: Reading, state: State) -> bool:
+        """True if the evidence has changed."""
+        if not (minute := self._means.step(reading[0], reading[1], reading[2], state)):
+            return False
+        if self.meanwhile is not None:
+            self.meanwhile.append(minute)
+        before = self.evidence
+        if self._follower.add(minute):
+            self._weigh(minute)
+        return self.evidence != before
+
+    def forecast(self, state: State, now_s: float) -> Forecast:
+        found = self._follower.forecaster.forecast
+        overdue = found.to_grid_s is not None and found.to_grid_s <= now_s
+        return found if state == State.BATTERY and not (overdue or self.evidence) else Forecast()
+
+    def start_recall(self) -> deque[Minute]:
+        self.meanwhile = deque(maxlen=DAY_MINUTES)
+        return self.meanwhile
+
+    def take_up(self, recalled: Follower | None) -> None:
+        """Go on from what the store held, if it could be read."""
+        meanwhile, self.meanwhile = self.meanwhile, None
+        if recalled:
+            self._follower = recalled
+            for minute in meanwhile or ():
+                recalled.add(minute)
+            if last := recalled.routine.recent.last:
+                recalled.forecaster.update()
+                if meanwhile:
+                    self._weigh(last)
+
+    def dismiss(self) -> bool:
+        """False if there was nothing to dismiss."""
+        raised, self.evidence = self.evidence is not None, None
+        self.dismissed |= raised
+        return raised
+
+    def runs_on_grid(self, now_s: float) -> None:
+        """The owner or a truth topic says so, which explains the end of a drain."""
+        self.on_grid_s, self._plug_off_until_s, self.undrawn_since_s = now_s, 0.0, None
+        self.evidence, self.dismissed = None, False
+
+    def hear_truth(self, said: State, now_s: float, latest: Reading | None, detected: State) -> State:
+        """What the message may be stored as. A smart plug's "no draw" is not always the battery."""
+        truth = self._config.truth
+        if said == State.GRID:
+            self.runs_on_grid(now_s)
+        if not (truth and truth.grid_above is not None and said == State.BATTERY):
+            return said
+        self._plug_off_until_s = now_s + truth.fresh_s
+        idle = latest and detected == State.GRID and -DRAIN < latest.current / self._pump_amps(latest.voltage) < IDLE
+        return State.UNKNOWN if idle or self.evidence or self.dismissed else said
+
+    def _weigh(self, minute: Minute) -> None:
+        routine, stop = self._follower.routine, self._follower.watch.stop
+        start_s, end_s = minute.number * MINUTE_S, (minute.number + 1) * MINUTE_S
+        pump_amps = self._pump_amps(minute.volts)
+        draining = (minute.amps if routine.sees_sun else -abs(minute.amps)) < -DRAIN * pump_amps
+        # Without a sign, a charge reads as a drain, and only the detector can tell them apart.
+        if draining and (routine.sees_sun or minute.state == State.BATTERY):
+            self._drained_since_s = min(self._drained_since_s or start_s, start_s)
+            if end_s - self._drained_since_s >= SETTLED_MINUTES * MINUTE_S:
+                self.evidence, self.dismissed = None, False
+        else:
+            self._drained_since_s = 0.0
+        undrawn = not draining and end_s <= self._plug_off_until_s
+        self.undrawn_since_s = (self.undrawn_since_s or start_s) if undrawn else None
+        if self.evidence or self.dismissed:
+            return
+        if stop and stop.time_s > self.on_grid_s + 2 * MINUTE_S:
+            self.evidence = _describe(stop)
+        elif self.undrawn_since_s and end_s - self.undrawn_since_s > SETTLED_MINUTES * MINUTE_S:
+            since_grid = round((end_s - self.on_grid_s) / MINUTE_S)
+            if battery_feeds_nothing(routine, pump_amps, since_grid):
+                self.evidence = (
+                    "nothing is drawn from the grid, by the smart plug, or from the battery, "
+                    f"which reads {minute.amps:+.2f} A at {minute.volts:.1f} V"
+                )
+
+    def _pump_amps(self, volts: float) -> float:
+        by_config = (self._config.pump.watts or 0) / max(volts, 1)
+        return self._follower.routine.drain_amps or by_config or GUESSED_AMPS
+
+
+def _describe(stop: Stop) -> str:
+    digits = 1 if stop.volts - stop.usual_v > 0.3 else 2
+    usual = "it usually goes to the grid at" if stop.is_cut_off else "on other days it went on down to"
+    return f"the drain stopped at {stop.volts:.{digits}f} V; {usual} {stop.usual_v:.{digits}f} V"
