@@ -41,7 +41,7 @@ def restore_data(data_dir: Path, backup: zipfile.ZipFile) -> Restored:
             write_durably(history, (staged / HISTORY).read_bytes())
             replace_database(data_dir, database)  # from here on, the restore has happened
         drafts.discard(data_dir)
-        registry.settle(data_dir)
+        registry.finish_restore(data_dir)
         for path in models.glob("*.model"):
             if path.name not in wanted:
                 path.unlink()

@@ -31,7 +31,7 @@ def models(file: Path | None, config_path: Path) -> None:
                 registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen)
                 held.chosen_s = time.time()
     model, problem = registry.in_use(config.data_dir)
-    if problem := problem or registry.mismatch(model, config.sensor.measures):
+    if problem := problem or registry.mismatch(config.data_dir, model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
     rows = [
         (entry.id, f"{spoken(entry.time_s)}  {entry.reason}") for entry in registry.history(config.data_dir).promoted
@@ -48,8 +48,11 @@ def models(file: Path | None, config_path: Path) -> None:
 @config_option
 def rollback(undo: bool, config_path: Path) -> None:
     """Go back to the model before the one in use."""
-    data_dir = read_config(config_path).data_dir
+    config = read_config(config_path)
+    data_dir = config.data_dir
     click.echo(registry.undo_rollback(data_dir) if undo else registry.roll_back(data_dir))
+    if problem := registry.mismatch(data_dir, registry.in_use(data_dir)[0], config.sensor.measures):
+        click.echo(f"Problem: {problem}", err=True)
     _say_if_paused(data_dir)
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from ..learning import job
+from ..datadir import is_held, job_folder
+from ..learning import job, registry
 from .options import config_option, read_config
 from .progress import progress_bar
 
@@ -27,6 +28,8 @@ def retrain(automatic: bool, config_path: Path) -> None:
     if automatic:
         outcome = job.learn_by_itself(config)
     else:
+        if is_held(job_folder(config.data_dir, registry.JOB)) and not registry.busy(config.data_dir):
+            click.echo("Waiting for the daemon's own learning to finish", err=True)
         with progress_bar("Training") as progress:
             outcome = job.retrain(config, progress)
     if outcome:

@@ -1,6 +1,7 @@
 """The review queue: the times at which the live answer and hindsight disagree, or hindsight is unsure."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ def queue(db: Database, limit: int | None = None) -> list[Question]:
         for question in about(db, part, live)
     ]
     found.sort(key=lambda question: question.worth, reverse=True)
-    return [*_about_disputes(db, since_s, answered_s), *found][:limit]
+    return [*_about_disputes(db), *found][:limit]
 
 
 def count_waiting(db: Database) -> int:
@@ -104,15 +105,19 @@ def _about_doubt(db: Database, part: Stretch, live: Timeline) -> Iterator[Questi
         yield _about_moment(middle_s, State(live.at(middle_s)[0]), why, worth)
 
 
-def _about_disputes(db: Database, since_s: float, answered_s: Floats) -> Iterator[Question]:
-    for dispute in disputes.stored(db):
+def _about_disputes(db: Database) -> Iterator[Question]:
+    """Each label of the owner's, and of the automatic ones only the newest, which speaks for them all."""
+    found = disputes.stored(db)
+    automatic = [dispute for dispute in found if not dispute.label_id]
+    for dispute in filter(partial(disputes.stands, db), [item for item in found if item.label_id] + automatic[-1:]):
         part, shown = Stretch(dispute.start_s, dispute.end_s, dispute.state), State(1 - dispute.state)
         evidence = PHYSICS[shown] if dispute.physical else f"Looking back, the readings plainly show the {shown.word}"
         if dispute.label_id and labels.get(db, dispute.label_id).kind != "kept":
             why = f"{evidence}. {KEPT_ONLY_FOR_THE_REPORT if dispute.physical else LEARNED_IF_KEPT}"
             yield Question("label", str(dispute.label_id), dispute.start_s, shown, why, _length_s(part))
-        elif not dispute.label_id and dispute.end_s > since_s and not _within(answered_s, part):
+        elif not dispute.label_id and not _within(np.array(labels.answered_times(db, part.start_s - NEAR_S)), part):
             why = f"The truth topic or a file says {State(dispute.state).word}, which is not learned from. {evidence}"
+            why += f". That has happened {len(automatic)} times: are its two states swapped?" * (len(automatic) > 2)
             yield _about_moment((part.start_s + part.end_s) / 2, shown, why, _length_s(part))
 
 

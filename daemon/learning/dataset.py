@@ -7,17 +7,20 @@ import numpy as np
 
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
-from ...models.training.teaching import DISPUTE_S, Lesson, lesson_from
+from ...models.training.teaching import Lesson, lesson_from
 from ..store import hindsight, samples, timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
 from ..times import DAY_S, HOUR_S
 from .disputes import believed
 from .readings import read_hours
+from .registry import Range
+from .settling import start_of_sensor_s
 
 APART_S = 1.0
 MAX_DAYS, MAX_ROWS = 28, 1_220_000  # 14 days at a reading a second
 MAX_OLDER_ROWS = 250_000
+LEAST_NEWS_S = 120
 MARGIN_HOURS = 1  # either side of an older label, read in full
 LEAD_IN_HOURS, LEAD_IN_APART_S = 72, 30.0  # before that, in outline: the inputs remember three days
 
@@ -29,11 +32,13 @@ def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
     last_hour = int(until_s // HOUR_S)
     rows = {hour: min(count, round(HOUR_S / APART_S)) for hour, count in samples.count_by_hour(db).items()}
     newest_first = np.cumsum([rows.get(last_hour - back, 0) for back in range(MAX_DAYS * 24)])
-    since_s = (last_hour + 1 - int(np.searchsorted(newest_first, MAX_ROWS, "right"))) * HOUR_S
+    since_s: float = (last_hour + 1 - int(np.searchsorted(newest_first, MAX_ROWS, "right"))) * HOUR_S
+    first_s = start_of_sensor_s(db, measures)
+    since_s = max(since_s, first_s)
     recent = Recording.join(read_hours(db, since_s, until_s, measures, APART_S))
     if not len(recent):
         return []
-    return [*_older_lessons(db, measures, since_s, rows), _lesson(db, recent)]
+    return [*_older_lessons(db, measures, (first_s, since_s), rows), _lesson(db, recent)]
 
 
 def last_days(db: Database, measures: Measures, days: int) -> Recording:
@@ -54,12 +59,13 @@ def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -
     return lesson_from(replace(readings, states=said), guesses, sure)
 
 
-def _older_lessons(db: Database, measures: Measures, until_s: float, rows: dict[int, int]) -> list[Lesson]:
-    said, sure = believed(db, 0, until_s), timeline.settled(db, 0, until_s, hindsight.SURE)
+def _older_lessons(db: Database, measures: Measures, range_s: Range, rows: dict[int, int]) -> list[Lesson]:
+    _, until_s = range_s
+    said, sure = believed(db, *range_s), timeline.settled(db, *range_s, hindsight.SURE)
     news = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
     apart_s: dict[int, float] = {}  # for each hour that is read
     for start_s, end_s, _ in sorted(news, reverse=True):
-        if min(end_s, until_s) - start_s > DISPUTE_S:
+        if min(end_s, until_s) - start_s > LEAST_NEWS_S:
             first = int(start_s // HOUR_S) - MARGIN_HOURS
             end = int(min(end_s + (MARGIN_HOURS + 1) * HOUR_S, until_s) // HOUR_S)
             wanted = dict.fromkeys(range(first - LEAD_IN_HOURS, first), LEAD_IN_APART_S) | apart_s

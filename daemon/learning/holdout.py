@@ -14,7 +14,6 @@ from ..store import timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
 from ..times import DAY_S
-from .registry import Entry
 
 TRIALS = 2
 NOT_TESTED = -1
@@ -38,19 +37,17 @@ def answers_between(db: Database, since_s: float, until_s: float) -> list[Answer
     return list(found.values())
 
 
-def trial_of(times_s: Floats, answers: list[Answer], in_use: Entry | None) -> NDArray[np.int8]:
+def trial_of(times_s: Floats, answers: list[Answer], learned: Timeline, relabelled: Timeline) -> NDArray[np.int8]:
     """For each reading, the trial that is tested on it.
 
-    A day is new to the model in use if it was not trained on it, or if the owner has spoken of it since.
+    A time is new to the model in use if it has not `learned` it, or if its day has been `relabelled` since.
     """
     days = day_of(times_s)
     short = sorted((item.start_s, item.end_s) for item in answers if item.end_s - item.start_s <= LONGEST_ANSWER_S)
     for start_s, end_s in short:  # an answer goes whole with the day on which it begins
         first, end = np.searchsorted(times_s, [start_s, end_s])
         days[first:end] = days[first : first + 1]
-    new = ~Timeline.covering(in_use.trained if in_use else []).covers(times_s)
-    since = Timeline.covering([item[1:] for item in answers if in_use and item.id > in_use.last_label])
-    new |= np.isin(days, np.unique(days[since.covers(times_s)]))
+    new = ~learned.covers(times_s) | np.isin(days, np.unique(days[relabelled.covers(times_s)]))
     all_days = np.unique(days)
     testable = all_days[-int(np.clip(len(all_days) - WARM_UP_DAYS, LEAST_DAYS, MOST_DAYS)) :]
     tested = np.intersect1d(testable, days[new])

@@ -16,19 +16,19 @@ from ..access import open_store
 from ..clock import daemon_time_s
 from ..config import Config
 from ..datadir import job_folder, sole_use
-from ..store import hindsight, labels, samples
+from ..store import hindsight, labels, samples, timeline
 from ..store.database import Database
+from ..store.timeline import Timeline
 from ..store.units import just_after
 from ..times import HOUR_S
 from . import disputes, holdout, registry, schedule
 from .dataset import read_lessons
-from .promotion import Progress, Verdict, contest
+from .promotion import TOO_FEW, Progress, Verdict, contest
 from .registry import History, Outcome, Range
 from .settling import settle_history
 
 LAG_S = 6 * HOUR_S  # hindsight needs some hours of what came next
 WAIT_S = 2 * HOUR_S  # for the daemon's own job, which on a Pi Zero may have years to settle
-TOO_FEW = "too few readings are stored to learn from. Two or three days are enough, and they need no labels"
 
 
 class _Basis(NamedTuple):
@@ -46,7 +46,10 @@ class _Result(NamedTuple):
     trained: list[Range]
 
     def record(self, config: Config, held: History) -> Outcome:
-        outcome = held.outcome = self.outcome
+        """An outcome with no test does not displace one that had, by which the next retrain is timed."""
+        outcome = self.outcome
+        if outcome.current or not (held.outcome and held.outcome.current):
+            held.outcome = outcome
         if self.winner:
             registry.promote(config.data_dir, held, self.winner, outcome.reason, self.trained, outcome.last_label)
         return outcome
@@ -75,7 +78,9 @@ def retrain(config: Config, progress: Progress = lambda share: None) -> Outcome:
             _settle(db, config, lag_s=0)
             last, basis = held.outcome, _basis(db, config)
         if last and last.candidate and basis == tuple(getattr(last, name) for name in basis._fields):
-            return Outcome(time.time(), False, "Kept the current model: nothing has changed since the last retrain")
+            why = "no reading or label has come since the last retrain"
+            why += ". To have that model back, undo the rollback" if held.refused else ""
+            return Outcome(time.time(), False, f"Kept the current model: {why}")
         return _retrain(config, held, progress, asked=True).record(config, held)
 
 
@@ -110,17 +115,19 @@ def _basis(db: Database, config: Config) -> _Basis:
 
 def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> _Result:
     data_dir, measures = config.data_dir, config.sensor.measures
+    current, _ = registry.in_use(data_dir)
+    entry = next((entry for entry in reversed(held.promoted) if entry.id == current.id), None)
     with open_store(data_dir) as db:
         basis, lessons = _basis(db, config), read_lessons(db, measures)
         trained = [(float(part.readings.times[0]), just_after(part.readings.times[-1])) for part in lessons]
         answers = holdout.answers_between(db, *trained[-1]) if lessons else []
+        relabelled = timeline.relabelled(db, entry.last_label if entry else 0)
     verdict = Verdict(None, TOO_FEW)
     if lessons:
-        current, _ = registry.in_use(data_dir)
-        entry = next((entry for entry in reversed(held.promoted) if entry.id == current.id), None)
-        trials = holdout.trial_of(lessons[-1].readings.times, answers, entry)
+        learned = Timeline.covering(entry.trained if entry else [])
+        trials = holdout.trial_of(lessons[-1].readings.times, answers, learned, relabelled)
         # The same evidence would only bring back a model like the one that the owner turned down.
-        refused = held.refused
+        refused = held.refused if current.serves(measures) else None
         told_more = asked and refused and any(answer.id > refused.last_label for answer in answers)
         others = registry.load_if_sound(data_dir, refused) if refused and not told_more else []
         verdict = contest(lessons, trials, [current, *others], measures, progress)

@@ -28,6 +28,8 @@ MOST_WRONG = 0.15  # of the time. A model that differs for longer has learned no
 LEAST_TESTED_S = 12 * HOUR_S
 TRIAL_COPIES, FINAL_COPIES = 2, 4
 
+TOO_FEW = "too few new readings are stored to learn from. Two or three days are enough, and they need no labels"
+
 Progress = Callable[[float], object]
 
 
@@ -46,9 +48,9 @@ def contest(
     *older, recent = lessons
     test = Exam(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
-        return Verdict(None, "too few readings have come since it was trained to test a new one")
+        return Verdict(None, TOO_FEW)
     old, *others = (test.scores(test.replay(model)) for model in rivals)
-    days = f"on {test.seconds / DAY_S:.1f} days that it had not seen"
+    days = f"on {test.seconds / DAY_S:.1f} test days"
     # A model that looks for the old pump's step can be right for days, and then miss a switch for hours.
     outdated = has_changed(rivals[0].site, site_of_late(recent.readings, measures))
     if cost(old) < MARGIN_MINUTES and not outdated:
@@ -67,12 +69,13 @@ def contest(
             model = trained([*older, without(recent, trials == trial)], TRIAL_COPIES, trial)
             np.copyto(said, test.replay(model), where=trials == trial)
     except InputError:
-        return Verdict(None, "a new one needs two days on which the pump was plainly on each source")
+        why = "a new one needs two days on which the pump was plainly on each source"
+        return Verdict(None, why, test.seconds / HOUR_S, old)
     new = test.scores(said)
     verdict = Verdict(
         None,
-        f"on {test.seconds / DAY_S:.1f} days that neither had seen, the new one was {_in_words(new)}, "
-        f"and the old one {_in_words(old)}",
+        f"on {test.seconds / DAY_S:.1f} test days, the new one was {_in_words(new)}, "
+        f"and the old one {_in_words(old) if rivals[0].serves(measures) else 'had no answer'}",
         test.seconds / HOUR_S,
         old,
         new,

@@ -104,7 +104,7 @@ def history_path(data_dir: Path) -> Path:
     return data_dir / FOLDER / HISTORY
 
 
-def settle(data_dir: Path) -> None:
+def finish_restore(data_dir: Path) -> None:
     """Tidy up after a restore, whether it finished or was cut short. The caller holds the registry."""
     if (path := history_path(data_dir)).name != HISTORY:
         path.replace(path.with_name(HISTORY))
@@ -150,11 +150,14 @@ def in_use(data_dir: Path) -> tuple[Model, str | None]:
     return shipped_model(), problem
 
 
-def mismatch(model: Model, measures: Measures) -> str | None:
+def mismatch(data_dir: Path, model: Model, measures: Measures) -> str | None:
     """What to tell the owner if the model in use does not serve the sensor."""
     if model.serves(measures):
         return None
     if model.id == shipped_model().id:
+        with suppress(ModelError):
+            if history(data_dir).refused:
+                return "the model for this kind of sensor was rolled back. Undo the rollback, or retrain"
         return LEARNING
     return (
         f"model {model.id} is for a `{model.measures[0]}` sensor, not `{measures}`. "
@@ -167,7 +170,7 @@ def holding(data_dir: Path) -> Iterator[None]:
     make_data_dir(data_dir)
     (data_dir / FOLDER).mkdir(exist_ok=True)
     with sole_use(data_dir / FOLDER, "a retrain is running, or a restore. Try again when it has finished"):
-        settle(data_dir)
+        finish_restore(data_dir)
         yield
 
 

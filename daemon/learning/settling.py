@@ -22,14 +22,16 @@ from .readings import read_hours
 APART_S = 5  # faster readings make hindsight no better. Each switch is then put on its very sample
 WARM_UP_DAYS = 6
 MAX_DAYS_AT_ONCE = 120  # so that a restart loses little work
+KINDS = ("net", "load", "magnitude", "discharge")  # a basis ends in its place here
+ONE_SIDED = 0.1  # a current the other way that stays under this share is only noise
 GRADES = np.array([LIKELIER, PROBABLE, SURE, CERTAIN])
 
 
 def settle_history(db: Database, measures: Measures, until_s: float) -> None:
     """Later readings are looked at, but are not settled yet."""
-    wanted, stored = _bases(db, until_s), hindsight.bases(db)
-    thinned = samples.thinned_days(db)
-    due = sorted(day for day in {*wanted, *stored} - thinned if wanted.get(day) != stored.get(day))
+    wanted, stored = _bases(db, measures, until_s), hindsight.bases(db)
+    left_alone = samples.thinned_days(db) | _days_of_other_sensors(db, measures)
+    due = sorted(day for day in {*wanted, *stored} - left_alone if wanted.get(day) != stored.get(day))
     for days in reversed(list(_groups(due))):
         since_s, end_s = (days[0] - WARM_UP_DAYS) * DAY_S, (days[-1] + 1 + PIECES_AHEAD) * DAY_S
         rows = list(_rows(db, settle(_in_days(read_hours(db, since_s, end_s, measures, APART_S)), measures)))
@@ -39,14 +41,32 @@ def settle_history(db: Database, measures: Measures, until_s: float) -> None:
             hindsight.replace_days(db, rows, {day: wanted.get(day, 0) for day in days})
 
 
-def _bases(db: Database, until_s: float) -> dict[int, int]:
+def start_of_sensor_s(db: Database, measures: Measures) -> float:
+    """After the last day of another kind of sensor."""
+    return (max(_days_of_other_sensors(db, measures), default=-1) + 1) * DAY_S
+
+
+def _days_of_other_sensors(db: Database, measures: Measures) -> set[int]:
+    """Those that were settled as another kind, unless the current's signs show that this was a wrong setting."""
+    days = summaries.read(db, DAY_S, 0, np.inf)
+    least_a = ONE_SIDED * np.maximum(days.amps.highs, -days.amps.lows)
+    fit = ((days.amps.highs > least_a) == (measures in ("net", "magnitude"))) & (
+        (days.amps.lows < -least_a) == (measures != "magnitude")
+    )
+    others = {day for day, basis in hindsight.bases(db).items() if KINDS[basis % len(KINDS)] != measures}
+    return others - set((days.starts_s[fit] // DAY_S).astype(int).tolist())
+
+
+def _bases(db: Database, measures: Measures, until_s: float) -> dict[int, int]:
     """A day is out of date once it, or a day that hindsight sees from it, has gained readings."""
     days = summaries.read(db, DAY_S, 0, np.inf)
     counts = dict(zip((days.starts_s // DAY_S).astype(int).tolist(), days.counts.astype(int).tolist(), strict=True))
 
     def basis(day: int) -> int:
         near = [counts.get(other, 0) for other in range(day - 1, day + 1 + PIECES_AHEAD)]
-        return zlib.crc32(repr([int(min(until_s, (day + 1) * DAY_S)), *near]).encode())
+        return zlib.crc32(repr([int(min(until_s, (day + 1) * DAY_S)), *near]).encode()) * len(KINDS) + KINDS.index(
+            measures
+        )
 
     return {day: basis(day) for day in counts if day * DAY_S < until_s}
 

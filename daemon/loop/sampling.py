@@ -46,6 +46,7 @@ class Loop:
         checkpoint, highest_id, last_s = writer.start()
         self.stopping = False
         self.model_problem: str | None = None
+        self.learning_problem: str | None = None
         self.samples = 0
         self.sampler = Sampler(config.sensor)
         if not config.sensor.silent_after_s:  # a slow sensor is not taken for a silent one at each start
@@ -90,11 +91,12 @@ class Loop:
         return self._writer.schedule(job)
 
     def use(self, model: Model, problem: str | None) -> None:
+        problem = problem or mismatch(self._config.data_dir, model, self._config.sensor.measures)
         with self._lock:
             if model.id != self.tracker.model.id:
                 self.tracker.swap(model)
                 log.info("Model %s is now in use", model.id, extra={"PONDPOWER_MODEL": model.id})
-            self.model_problem = problem or mismatch(model, self._config.sensor.measures)
+            self.model_problem = problem
 
     def follow_labels(self, db: Database | None) -> None:
         """On the writer's thread, which alone may wait for `db`: publish what the owner says of the present."""
@@ -130,7 +132,7 @@ class Loop:
                 sensor_wiring=None if self.sampler.silent else self._fault,
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
-                model=self.model_problem,
+                model=self.learning_problem or self.model_problem,
             )
             if changes:
                 self._publisher.problems_changed(changes)

@@ -59,7 +59,7 @@ class Service:
                 stack.callback(self._link.close)
             stack.callback(self._finish, loop)
             self._writer.schedule(loop.follow_labels)  # any that were given while it was stopped
-            stack.callback(Learner(self._config_path, self._writer.housekeeping, loop.clock.now).close)
+            stack.callback(Learner(self._config_path, self._writer.housekeeping, loop).close)
             self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
             systemd.notify("READY=1")

@@ -10,6 +10,7 @@ from ..times import DAY_S
 
 DAYS = 30
 LEAST_S = DAY_S / 2
+SILENT_S = 2 * DAY_S  # a truth topic that has said nothing for this long is gone
 
 
 class SelfCheck(Struct):
@@ -44,5 +45,6 @@ def self_check(db: Database) -> SelfCheck | None:
         minutes = live.where_unlike(later).known_s(since_s, until_s) / 60
         return SelfCheck(against, round(both_s / DAY_S, 1), round(minutes * DAY_S / both_s, 1))
 
-    truth = compared("truth", timeline.from_truth_topic(db, since_s))
-    return truth or compared("hindsight", timeline.settled(db, since_s))
+    truth = timeline.from_truth_topic(db, since_s)
+    speaking = truth.known_s(until_s - SILENT_S, until_s) > 0
+    return (compared("truth", truth) if speaking else None) or compared("hindsight", timeline.settled(db, since_s))

@@ -176,7 +176,9 @@ def answers_about(db: Database, at_s: float) -> list[Label]:
 
 
 def verdicts_on(db: Database, flip_id: int) -> set[str]:
-    return {label.kind for label in answers_to(db, flip_id)}
+    """An answer that was kept has the verdict of the one that it repeats."""
+    query = "SELECT kind FROM labels WHERE flip_id = ? AND id <= ? AND kind != 'kept' ORDER BY id DESC LIMIT 1"
+    return {kind for label in answers_to(db, flip_id) for (kind,) in db.execute(query, (flip_id, label.id))}
 
 
 def answers_to(db: Database, flip_id: int) -> list[Label]:

@@ -17,9 +17,9 @@ from .units import to_ms
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
 _LABELLED = (
-    f"SELECT {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
-    "WHERE end_ms > ? AND start_ms < ? AND (by_owner OR NOT ?) AND id NOT IN (SELECT value FROM json_each(?)) "
-    "ORDER BY by_owner, id"
+    "SELECT start_ms / 1000.0, end_ms / 1000.0, iif(id IN (SELECT value FROM json_each(?4)), -1, state) "
+    "FROM stretches CROSS JOIN standing ON id = label_id "
+    "WHERE end_ms > ?1 AND start_ms < ?2 AND (by_owner OR NOT ?3) ORDER BY by_owner, id"
 )
 _SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
 
@@ -108,10 +108,13 @@ class Timeline:
 
 
 def labelled(
-    db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, without: Sequence[int] = ()
+    db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, blank: Sequence[int] = ()
 ) -> Timeline:
-    """What the labels say, but for those `without`. The owner's outrank automatic ones, and newer outrank older."""
-    values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(without)
+    """What the labels say. The owner's outrank automatic ones, and newer outrank older.
+
+    Those with an id in `blank` say nothing, and still hide what they outrank.
+    """
+    values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(blank)
     return Timeline.of(db.execute(_LABELLED, values).fetchall())
 
 
@@ -121,6 +124,13 @@ def owners_labels(db: Database, since_s: float, until_s: float) -> list[Said]:
     query = f"SELECT id, kind, ({whole}), {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
     query += "WHERE end_ms > ? AND start_ms < ? AND by_owner"
     return list(map(Said._make, db.execute(query, (to_ms(since_s), to_ms(until_s)))))
+
+
+def relabelled(db: Database, after_label_id: int) -> Timeline:
+    """The times of which the owner or a file has said or unsaid something since."""
+    since = "SELECT coalesce(undoes, id) FROM labels WHERE id > ? AND origin != 'truth'"
+    query = f"SELECT start_ms / 1000.0, end_ms / 1000.0 FROM stretches WHERE label_id IN ({since})"
+    return Timeline.covering(db.execute(query, (after_label_id,)).fetchall())
 
 
 def from_truth_topic(db: Database, since_s: float) -> Timeline:

@@ -17,6 +17,9 @@ from .context import config, store
 routes = Blueprint("model", __name__, url_prefix="/model")
 
 
+MAX_COUNTED = 200
+
+
 class Retraining:
     """The retrains that this page started, and news of a retrain or rollback that has not been shown yet."""
 
@@ -39,11 +42,14 @@ def page() -> str:
         news, retraining.news = retraining.news, None
     check, set_aside = None, 0
     with suppress(StoreError), store() as db:  # the models outlive a damaged database
-        check, set_aside = self_check(db), sum(bool(dispute.label_id) for dispute in disputes.stored(db))
+        check, set_aside = (
+            self_check(db),
+            sum(disputes.stands(db, dispute) for dispute in disputes.stored(db)[-MAX_COUNTED:]),
+        )
     return render_template(
         "model.html",
         model=model,
-        problem=problem or registry.mismatch(model, config().sensor.measures),
+        problem=problem or registry.mismatch(data_dir, model, config().sensor.measures),
         history=history,
         running=running,
         news=news,

@@ -15,7 +15,7 @@ from .days import day_of
 
 CONFIDENT = 0.9
 MAX_DAYS, MAX_ROWS = 45, 1_500_000  # the newest are taught; a day counts if it has readings
-DISPUTE_S = 120  # a label that differs for less than this is only a little early or late
+EDGE_S = 15 * 60  # a label that differs only this near a switch is a little early or late
 
 
 class Lesson(NamedTuple):
@@ -61,8 +61,12 @@ def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:
     against = labelled & (recording.states != guesses)
     if not against.any():
         return np.zeros_like(labelled)
-    spells = np.cumsum(np.diff(guesses, prepend=guesses[0]) != 0)
-    at_length = np.bincount(spells, against * row_seconds(recording.times)) > DISPUTE_S
-    mostly = np.bincount(spells, against) > np.bincount(spells, labelled) / 2
-    disputed: NDArray[np.bool_] = (at_length | mostly)[spells]
+    starts = np.diff(guesses, prepend=guesses[0] - 1) != 0
+    spells, seconds = np.cumsum(starts) - 1, row_seconds(recording.times)
+    edges_s, rows = np.append(recording.times[starts], recording.times[-1]), np.flatnonzero(against)
+    times_s, own = recording.times[rows], spells[rows]
+    inside = np.minimum(times_s - edges_s[own], edges_s[own + 1] - times_s) > EDGE_S
+    within = np.bincount(own, inside, len(edges_s) - 1) > 0
+    mostly = np.bincount(own, seconds[rows], len(edges_s) - 1) > np.diff(edges_s) / 2
+    disputed: NDArray[np.bool_] = (within | mostly)[spells]
     return disputed

@@ -100,3 +100,13 @@ def test_of_a_truth_topic_only_what_the_physics_contradicts_is_set_aside(db, pon
     settle(db)
     assert (learned_at(db, cut_off_s - 600), learned_at(db, cut_off_s + 600)) == ((1, 1), (-1, 0))
     assert "truth topic" in review.queue(db)[0].why
+    questions.answer(db, "web", *review.queue(db)[0][:2], "battery", at(120))
+    settle(db)
+    assert learned_at(db, cut_off_s + 1800) == (-1, 0)  # the topic's label does not show through the owner's
+
+
+def test_a_label_that_is_a_few_minutes_late_costs_the_spell_nothing(db, pond):
+    cut_off_s = pond.times[1:][np.diff(pond.states) < 0][2]
+    labels.append(db, "cli", "stretch", [(cut_off_s - 3600, cut_off_s + 180, 1)])
+    settle(db)
+    assert not review.queue(db) and learned_at(db, cut_off_s + 3600) == (-1, 0)

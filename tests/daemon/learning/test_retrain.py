@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from brokers import wait_for
+from msgspec import structs
 from stores import at, fill
 
 from pondpower.daemon.config import parse_config
@@ -10,7 +11,7 @@ from pondpower.daemon.learning import dataset, holdout, job, promotion, registry
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.loop.tracker import Tracker
 from pondpower.daemon.reports.imports import import_days
-from pondpower.daemon.store import labels
+from pondpower.daemon.store import labels, timeline
 from pondpower.daemon.store.checkpoint import Checkpoint
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.reading import Reading, State
@@ -19,6 +20,7 @@ from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.detector import Detector
 from pondpower.models.modelfile import load_model, save_model, shipped_model
 from pondpower.models.training import drills
+from pondpower.models.training.site import learn_site
 
 GOOD = replace(shipped_model(), info={"note": "as good as the shipped one"})
 SPELLS = [(day * 24 + 6, day * 24 + 18) for day in range(4)]
@@ -58,7 +60,7 @@ def contrary(tmp_path_factory, pondpower):
 
 def test_with_too_few_readings_it_keeps_the_model_and_says_why(db, tmp_path):
     fill(db, 3, battery=[(1, 2)])
-    assert "too few readings" in job.retrain(config_for(tmp_path)).reason
+    assert "too few new readings" in job.retrain(config_for(tmp_path)).reason
     assert registry.in_use(tmp_path)[0].id == shipped_model().id
 
 
@@ -81,14 +83,26 @@ def test_each_day_is_tested_by_a_model_that_did_not_learn_it_and_the_winner_lear
     learned = [(lesson.readings.states[(hours * 360).astype(int)] >= 0).tolist() for lesson in seen]
     assert learned == [[0, 0, 0, 1, 0, 1, 1], [1, 1, 1, 0, 1, 0, 0], [1] * 7]
     assert registry.history(tmp_path).promoted[-1].last_label == newest.id
-    assert "nothing has changed" in job.retrain(config_for(tmp_path)).reason
+    assert "no reading or label has come" in job.retrain(config_for(tmp_path)).reason
 
 
-def test_days_that_the_model_in_use_learned_are_no_test_unless_the_owner_spoke_since():
-    times_s = at(0) + np.arange(0, 6 * 86400, 43200.0)
-    entry = registry.Entry("a", 0, "", [(at(0) * 1000, at(96) * 1000)], last_label=1)
-    answers = [holdout.Answer(1, at(1), at(13)), holdout.Answer(2, at(35), at(37))]
-    assert holdout.trial_of(times_s, answers, entry)[::2].tolist() == [-1, 0, -1, -1, 1, 0]
+def test_days_that_the_model_in_use_learned_are_no_test_unless_a_label_has_changed_since(db):
+    times_s, learned = at(0) + np.arange(0, 6 * 86400, 43200.0), timeline.Timeline.covering([(at(0), at(96))])
+    labels.append(db, "cli", "stretch", [(at(1), at(13), 0)])
+    undone = labels.append(db, "cli", "stretch", [(at(35), at(37), 0)])
+    labels.undo(db, "cli")
+    trials = holdout.trial_of(times_s, [], learned, timeline.relabelled(db, undone.id))
+    assert trials[::2].tolist() == [-1, 0, -1, -1, 1, 0]
+
+
+def test_a_new_pump_replaces_the_model_before_it_errs(db, tmp_path, trains):
+    pond = simulate(replace(POND, interval_s=10, cloudiness=0.01), 4)
+    import_days(tmp_path, tmp_path / "log", iter([pond]), "net")
+    site = learn_site([pond], "net")
+    trains(GOOD)
+    for watts, promoted in [(site.step_watts * 1.1, False), (site.step_watts * 2, True)]:
+        put_in_use(tmp_path, replace(shipped_model(), site=structs.replace(site, step_watts=watts)))
+        assert job.retrain(config_for(tmp_path)).promoted == promoted
 
 
 @pytest.mark.parametrize("fault", ["tie", "drills"])

@@ -11,12 +11,14 @@ from stores import at, fill
 
 from pondpower.daemon.config import Pump
 from pondpower.daemon.learning import settling
+from pondpower.daemon.learning.dataset import read_lessons
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports.exports import export
 from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.reports.savings import report
 from pondpower.daemon.reports.self_check import self_check
-from pondpower.daemon.store import corrections, hindsight, labels, thinning, timeline
+from pondpower.daemon.store import corrections, hindsight, labels, samples, thinning, timeline
+from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
 from pondpower.daemon.store.timeline import Timeline
 from pondpower.drivers.simulator.plant import POND
@@ -114,3 +116,15 @@ def test_timelines_are_compared_moment_by_moment(ones, others):
     assert np.array_equal(one.where_unlike(other).at(times_s), np.where(own + theirs == 1, own, -1))
     assert np.array_equal(one.outside(other).at(times_s), np.where(theirs < 0, own, -1))
     assert one.known_s(-1, 41) == (own >= 0).sum()
+
+
+@pytest.mark.parametrize(("was", "settled_again"), [("magnitude", True), ("net", False)])
+def test_a_corrected_kind_of_sensor_settles_the_past_again_and_a_new_sensor_does_not(db, was, settled_again):
+    pond = simulate(replace(POND, measures=was, interval_s=60), 3)
+    with transaction(db):
+        samples.add(db, Samples.of(pond.times, pond.volts, pond.amps, pond.states * 0, pond.states * 0), 1, 300)
+    settle_history(db, "net", time.time())
+    before = hindsight.bases(db)
+    settle_history(db, "magnitude", time.time())
+    assert (hindsight.bases(db) != before) == settled_again == bool(read_lessons(db, "magnitude"))
+    assert (timeline.settled(db).at(pond.times) == pond.states).mean() > 0.95
