@@ -42,14 +42,13 @@ NOTICED_S = 120  # the owner does not see a smaller error on the chart
 class Site:
     """A store that is fed a day at a time."""
 
-    def __init__(self, folder, pond, measures="net"):
+    def __init__(self, folder, pond, measures="net", automatic=True, first_day=0):
         self.folder, self.pond, self.measures = Path(folder), pond, measures
-        self.config = parse_config(
-            {"data_dir": ".", "sensor": {"kind": "simulated", "measures": measures}}, self.folder
-        )
+        tables = {"sensor": {"kind": "simulated", "measures": measures}, "learning": {"automatic": automatic}}
+        self.config = parse_config({"data_dir": ".", **tables}, self.folder)
         self.said = np.full(len(pond), -1, np.int8)
         self._detector = Detector(shipped_model(), measures)
-        self._day = 0
+        self._day = first_day
 
     def run_to(self, last_day, step=1):
         while self._day < last_day:
@@ -104,12 +103,7 @@ def with_answers(seed):
     pond, rng, figures = simulated(random_plant(seed, "net", "pond"), 2 * FORTNIGHT), random.Random(seed), []
     for count in (0, ANSWERS):
         with tempfile.TemporaryDirectory() as folder:
-            site = Site(folder, pond)
-            site.config = parse_config(
-                {"data_dir": ".", "sensor": {"kind": "simulated", "measures": "net"}, "learning": {"automatic": False}},
-                site.folder,
-            )
-            site.run_to(FORTNIGHT, step=FORTNIGHT)
+            site = Site(folder, pond, automatic=False).run_to(FORTNIGHT, step=FORTNIGHT)
             with open_store(site.folder) as db:
                 found = flips.between(db)
                 for turn, flip in enumerate(rng.sample(found, min(count, len(found)))):
@@ -125,7 +119,7 @@ def with_answers(seed):
 def year(seed):
     """Shipped | Self-taught | Months that were worse | The worst of them, by | Models promoted"""
     plant = random_plant(seed, "net", "pond")
-    plant, parts = replace(plant, interval_s=max(plant.interval_s, 5)), []
+    plant, parts = replace(plant, interval_s=max(plant.interval_s, 10)), []
     for month in range(12):  # from June
         now = replace(plant, daylight_h=12 + 4 * np.cos(month * np.pi / 6))
         if 5 <= month < 9:  # the pump is turned down, so the panel and the battery are larger beside it
@@ -136,9 +130,7 @@ def year(seed):
         parts.append(simulated(now, 30, 30 * month - 360))
     pond = Recording.join(parts)
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(folder, pond)
-        site._day = -360
-        site.run_to(0)
+        site = Site(folder, pond, first_day=-360).run_to(0)
         promoted = len(registry.history(site.folder).promoted)
     months = np.array(
         [[wrong(pond, said, day, day + 30) for day in range(-360, 0, 30)] for said in (as_shipped(pond), site.said)]
