@@ -21,7 +21,9 @@ class _Part(NamedTuple):
     by_owner: NDArray[np.bool_]
 
 
-def site_examples(lessons: Sequence[Lesson], names: Names, measures: Measures, site: Site | None) -> Examples:
+def site_examples(
+    lessons: Sequence[Lesson], names: Names, measures: Measures, site: Site | None, most_boost: float = MOST_BOOST
+) -> Examples:
     """If there are too many, the owner's labels are kept first, and then the newest."""
     kept: list[_Part] = []
     for readings, labels, hindsight in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
@@ -36,13 +38,15 @@ def site_examples(lessons: Sequence[Lesson], names: Names, measures: Measures, s
                 del kept[dropped]
                 if dropped < len(kept):
                     kept[dropped].examples.starts[0] = True
-    return _balanced(Examples.join(part.examples for part in kept), np.concatenate([part.by_owner for part in kept]))
+    return _balanced(
+        Examples.join(part.examples for part in kept), np.concatenate([part.by_owner for part in kept]), most_boost
+    )
 
 
-def _balanced(examples: Examples, by_owner: NDArray[np.bool_]) -> Examples:
+def _balanced(examples: Examples, by_owner: NDArray[np.bool_], most_boost: float) -> Examples:
     """The same weight in all, with as near to half of it on the owner's labels as the boost allows."""
     owners, others = float(examples.weights[by_owner].sum()), float(examples.weights[~by_owner].sum())
     if not (owners and others):
         return examples
-    boost = float(np.clip(others / owners, LEAST_BOOST, MOST_BOOST))
+    boost = float(np.clip(others / owners, LEAST_BOOST, most_boost))
     return examples.only(np.where(by_owner, boost, 1) * (owners + others) / (boost * owners + others))

@@ -14,7 +14,7 @@ from ...drivers.recording import Recording
 from ..inputs.site import Site
 from ..modelfile import Model, pretrained
 from ..options import TrainingOptions
-from .dataset import site_examples
+from .dataset import MOST_BOOST, site_examples
 from .days import Days, folds
 from .fitting import Curve, Fitted, fit
 from .optimisers import ByTurns, Optimiser
@@ -33,6 +33,7 @@ EXACT = "labelled_switches."  # not shifted: a switch is told from a cloud by ju
 THRESHOLD = 0.6  # a model that knows its site has little doubt to ride out
 ENOUGH = 0.98  # labels have their slips, so none is a reason to be surer than this
 SHARE = 0.8  # of the way from the pretrained weights to the tuned ones. The rest of the way fits only those days
+ANSWER_BOOST = 3  # an answer to a flip is often a guess, so it outweighs hindsight by less than a file's label does
 NO_DAYS: Days = np.empty(0, np.int64)
 
 
@@ -62,7 +63,7 @@ def tune_to_recent_days(
     recordings = [lesson.readings for lesson in lessons]
     newest = recordings[-1]
     start = _placed(site_of_late(newest, measures) or learn_site(recordings, measures), measures)
-    model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress)
+    model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress, ANSWER_BOOST)
     ends_s = {"first_label_s": float(newest.times[0]), "last_label_s": float(newest.times[-1])}
     return replace(model, info={"trained": "retrained", **ends_s})
 
@@ -73,10 +74,11 @@ def _tune(
     turns: list[Days],
     options: TrainingOptions,
     progress: Callable[[float], object],
+    most_boost: float = MOST_BOOST,
 ) -> tuple[Model, Curve, Sequence[Model]]:
     """The mean of the copies, and the copies. Each turn tunes one, with those days held out."""
     rng, measures = np.random.default_rng(options.seed), start.measures[0]
-    examples = site_examples(lessons, start.inputs, measures, start.site)
+    examples = site_examples(lessons, start.inputs, measures, start.site, most_boost)
     own = beliefs(examples, start.network)
     as_labelled = [np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH)]
     targets = np.select([examples.targets == 1, examples.targets == 0], as_labelled, examples.targets)
