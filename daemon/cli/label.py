@@ -17,6 +17,7 @@ from ..labelling.steps import SNAP_S
 from ..labelling.verdict import VERDICTS, Verdict
 from ..store import flips, labels
 from ..store.database import Database
+from ..store.timeline import STATES
 from ..times import parse_time
 from .options import config_option, read_config
 
@@ -57,12 +58,12 @@ def now(state: State, note: str, config_path: Path) -> None:
 @label.command()
 @click.argument("start")
 @click.argument("end")
-@state_argument
+@click.argument("state", type=click.Choice(list(STATES), case_sensitive=False))
 @click.option("--exact", is_flag=True, help="Keep the times as given.")
 @note_option
 @config_option
-def stretch(start: str, end: str, state: State, exact: bool, note: str, config_path: Path) -> None:
-    """It was on this source from START to END, as in: stretch 23:00 05:00 grid
+def stretch(start: str, end: str, state: str, exact: bool, note: str, config_path: Path) -> None:
+    """It was on this source, or stopped, from START to END, as in: stretch 23:00 05:00 grid
 
     Each end moves to a step in the current, if there is one within 15 minutes. This is how to fix a missed flip.
     """
@@ -72,7 +73,7 @@ def stretch(start: str, end: str, state: State, exact: bool, note: str, config_p
         # Bare times of day mean the last such stretch that has ended.
         if end_s > now_s + SNAP_S and parse_time(start, now_s, now_s) != start_s:
             start_s, end_s = parse_time(start, now_s, start_s - 36 * 3600), parse_time(end, now_s)
-        click.echo(label_stretch(db, ORIGIN, state, start_s, end_s, now_s, note, snap=not exact).receipt())
+        click.echo(label_stretch(db, ORIGIN, STATES[state], start_s, end_s, now_s, note, snap=not exact).receipt())
 
 
 @label.command()
@@ -88,6 +89,7 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
     wrong    the pump stayed as it was
     already  it was on the new source before
     moved    it switched at another TIME
+    stopped  the pump was not running, until the next flip
     """
     if (time is None) == (verdict == "moved"):
         raise click.UsageError("TIME goes with `moved`, and only with that")

@@ -9,7 +9,7 @@ from ..store.checkpoint import read_checkpoint
 from ..store.database import Database, transaction
 from ..store.flips import Flip
 from ..store.labels import Label, Move
-from ..store.timeline import Stretch
+from ..store.timeline import STOPPED, Stretch
 from ..store.units import just_after
 from ..times import parse_time, spoken
 from . import reach, steps
@@ -92,7 +92,7 @@ def label_now(db: Database, origin: str, state: State, now_s: float, note: str =
 def label_stretch(
     db: Database,
     origin: str,
-    state: State,
+    state: int,
     start_s: float,
     end_s: float,
     now_s: float,
@@ -107,8 +107,9 @@ def label_stretch(
     start, end = Move(start_s, start_s), Move(end_s, end_s)
     if snap:
         inward_s = min(steps.SNAP_S, (end_s - start_s) / 3)
-        start = Move(start_s, snap_to_step(db, start_s, state, inward_s, inward_s))
-        end = Move(end_s, snap_to_step(db, end_s, State(1 - state), inward_s, inward_s))
+        looks = State.GRID if state == STOPPED else State(state)  # to the battery, a stop is a switch to the grid
+        start = Move(start_s, snap_to_step(db, start_s, looks, inward_s, inward_s))
+        end = Move(end_s, snap_to_step(db, end_s, State(1 - looks), inward_s, inward_s))
     stretch = start.taken_s, min(end.taken_s, just_after(now_s)), state
     return _with_moves(labels.append(db, origin, "stretch", [stretch], note=note), start, end)
 
@@ -152,6 +153,8 @@ def _stretches(db: Database, flip: Flip, verdict: Verdict) -> list[Stretch]:
         return [reach.around(db, at_s, old, new, flip.id)[0], Stretch(at_s, reach.false_spell_end_s(db, flip), old)]
     if verdict == "already":
         return [Stretch(reach.false_spell_start_s(db, flip), at_s, new), reach.around(db, at_s, old, new, flip.id)[1]]
+    if verdict == "stopped":
+        return [Stretch(at_s, reach.spell_end_s(db, flip), STOPPED)]
     if verdict != "right":
         return []
     if flip.cause != "switch":  # nobody saw when it changed

@@ -55,6 +55,7 @@ def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:
         "wrong": f"No, it stayed on {old}",
         "already": f"No, it was on {new} already",
         "moved": "Yes, but at another time",
+        **({"stopped": "No, the pump had stopped"} if question.state == State.GRID else {}),
         "unsure": "Not sure",
     }
 

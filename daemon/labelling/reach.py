@@ -43,6 +43,12 @@ def around(db: Database, at_s: float, before: State, after: State, own_flip_id: 
     return [Stretch(start_s, at_s, before), Stretch(at_s, end_s, after)]
 
 
+def spell_end_s(db: Database, flip: Flip) -> float:
+    """The model's next flip, or the last reading if there has been none."""
+    ending, (_, last_s) = flips.next_detected(db, flip), samples.extent(db) or (0, flip.time_s)
+    return min(flip.time_s + LONGEST_SPELL_S, ending.time_s if ending else just_after(last_s))
+
+
 def false_spell_end_s(db: Database, flip: Flip) -> float:
     """Where the spell that a false flip began is over, or where the pump may really have followed it."""
     at_s = flip.time_s

@@ -3,5 +3,6 @@
 from typing import Literal, get_args
 
 # wrong: it stayed as it was. already: it was in the new state before. moved: it switched at another time.
-Verdict = Literal["right", "wrong", "already", "moved", "unsure"]
+# stopped: the pump was not running from then on.
+Verdict = Literal["right", "wrong", "already", "moved", "stopped", "unsure"]
 VERDICTS = get_args(Verdict)

@@ -10,7 +10,7 @@ from ...drivers.recording import Recording
 from ...models.training.teaching import DISPUTE_S, Lesson, lesson_from
 from ..store import hindsight, samples, timeline
 from ..store.database import Database
-from ..store.timeline import Timeline
+from ..store.timeline import STOPPED, Timeline
 from ..times import DAY_S, HOUR_S
 from .disputes import believed
 from .readings import read_hours
@@ -44,13 +44,12 @@ def last_days(db: Database, measures: Measures, days: int) -> Recording:
 
 
 def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -> Lesson:
-    """With `taught`, the readings outside it are only history."""
+    """With `taught`, the readings outside it are only history. So are those of a stopped pump."""
     range_s = readings.times[0], readings.times[-1] + 1
     said, guesses = believed(db, *range_s).at(readings.times), timeline.settled(db, *range_s).at(readings.times)
     sure = timeline.settled(db, *range_s, hindsight.SURE).covers(readings.times)
-    if taught:
-        history = ~taught.covers(readings.times)
-        said[history], sure[history] = State.UNKNOWN, False
+    history = (said == STOPPED) | (~taught.covers(readings.times) if taught else False)
+    said[history], sure[history] = State.UNKNOWN, False
     return lesson_from(replace(readings, states=said), guesses, sure)
 
 
@@ -58,8 +57,8 @@ def _older_lessons(db: Database, measures: Measures, until_s: float, rows: dict[
     said, sure = believed(db, 0, until_s), timeline.settled(db, 0, until_s, hindsight.SURE)
     news = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
     apart_s: dict[int, float] = {}  # for each hour that is read
-    for start_s, end_s, _ in sorted(news, reverse=True):
-        if min(end_s, until_s) - start_s > DISPUTE_S:
+    for start_s, end_s, state in sorted(news, reverse=True):
+        if state != STOPPED and min(end_s, until_s) - start_s > DISPUTE_S:
             first = int(start_s // HOUR_S) - MARGIN_HOURS
             end = int(min(end_s + (MARGIN_HOURS + 1) * HOUR_S, until_s) // HOUR_S)
             wanted = dict.fromkeys(range(first - LEAD_IN_HOURS, first), LEAD_IN_APART_S) | apart_s

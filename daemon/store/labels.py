@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..times import duration, spoken
-from .database import Database, transaction
-from .timeline import STRETCH, Stretch, Timeline
+from .database import Database, transaction, upgrade
+from .timeline import STOPPED, STRETCH, Stretch, Timeline, word
 from .units import MAX_INTEGER, to_ms
 
 MAX_NOTE = 500
@@ -66,7 +66,7 @@ class Label(NamedTuple):
         if self.is_long:
             return f"{self.summary()}, from {spoken(self.stretches[0].start_s)} to {spoken(self.stretches[-1].end_s)}"
         joined = Timeline.of(self.stretches).stretches()
-        parts = [f"{State(part.state).word} from {spoken(part.start_s)} to {spoken(part.end_s)}" for part in joined]
+        parts = [f"{word(part.state)} from {spoken(part.start_s)} to {spoken(part.end_s)}" for part in joined]
         return ", then ".join(parts) or "not sure"
 
     def receipt(self) -> str:
@@ -102,6 +102,8 @@ def append(
             (label_id, to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
         )
         rows = [(label_id, to_ms(start_s), to_ms(end_s), int(state)) for start_s, end_s, state in stretches]
+        if any(state == STOPPED for *_, state in rows):  # which format 1 cannot hold
+            upgrade(db)
         db.executemany("INSERT INTO stretches SELECT ?1, ?2, ?3, ?4 WHERE ?3 > ?2", rows)
     return get(db, label_id)
 

@@ -21,7 +21,9 @@ class Table(NamedTuple):
     def fits(self, row: Sequence[Any]) -> bool:
         if len(row) != len(self.types) or not all(map(isinstance, row, self.types)):
             return False
-        if "state" in self.columns and row[self.columns.index("state")] not in (0, 1):
+        if "state" in self.columns and row[self.columns.index("state")] not in range(
+            3 if self.name == "stretches" else 2
+        ):
             return False
         try:
             if self.name == "notes":

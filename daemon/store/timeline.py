@@ -14,6 +14,8 @@ from ...drivers.recording import Floats, States
 from .database import Database, has_hindsight
 from .units import to_ms
 
+STOPPED = 2  # a state that only a label of the owner's can have: the pump was not running
+STATES: dict[str, int] = {"battery": State.BATTERY, "grid": State.GRID, "stopped": STOPPED}  # that a stretch can have
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
 _LABELLED = (
@@ -22,6 +24,10 @@ _LABELLED = (
     "ORDER BY by_owner, id"
 )
 _SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
+
+
+def word(state: int) -> str:
+    return "stopped" if state == STOPPED else State(state).word
 
 
 class Stretch(NamedTuple):
@@ -82,16 +88,16 @@ class Timeline:
 
     def where_unlike(self, other: "Timeline") -> "Timeline":
         """The parts to which `other` gives the opposite state."""
-        return self._where(other, lambda own, others: others == 1 - own)
+        return self._where(other, lambda own, others: (others == 1 - own) & (others != State.UNKNOWN))
 
     def outside(self, other: "Timeline") -> "Timeline":
         """The parts of which `other` says nothing."""
         return self._where(other, lambda _, others: others == State.UNKNOWN)
 
     def known_s(self, since_s: float, until_s: float) -> float:
-        return float(sum(self.seconds(state, [since_s, until_s])[0] for state in (State.BATTERY, State.GRID)))
+        return float(sum(self.seconds(state, [since_s, until_s])[0] for state in (State.BATTERY, State.GRID, STOPPED)))
 
-    def seconds(self, state: State, bounds_s: ArrayLike) -> Floats:
+    def seconds(self, state: int, bounds_s: ArrayLike) -> Floats:
         """The time spent in a known state between each bound and the next."""
         if len(self.edges_s) < 2:
             return np.zeros(np.size(bounds_s) - 1)

@@ -14,6 +14,7 @@ from ..labelling import answers, questions
 from ..store import labels, samples
 from ..store.database import Database
 from ..store.labels import Label, Move
+from ..store.timeline import STOPPED
 from ..store.units import MAX_INTEGER
 from ..times import parse_time
 from .context import config, store, whole_number
@@ -45,8 +46,9 @@ def stretch() -> ResponseReturnValue:
         return redirect(url_for("history.page", since=start, until=end), 303)
 
     def label(db: Database, now_s: float) -> Label:
+        state = STOPPED if request.form.get("state") == "stopped" else _state()
         ends_s = parse_time(start, now_s), parse_time(end, now_s)
-        return answers.label_stretch(db, ORIGIN, _state(), *ends_s, now_s, _note(), "exact" not in request.form)
+        return answers.label_stretch(db, ORIGIN, state, *ends_s, now_s, _note(), "exact" not in request.form)
 
     return _record(label)
 

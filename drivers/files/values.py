@@ -14,7 +14,7 @@ MISSING = {"", "-", "--", "?", "nan", "na", "n/a", "null", "none", "unknown", "u
 STATE_WORDS = {
     **dict.fromkeys(["battery", "on battery", "batt", "1", "true"], State.BATTERY),
     **dict.fromkeys(["grid", "on grid", "mains", "0", "false"], State.GRID),
-    **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
+    **dict.fromkeys([*MISSING, "-1", "stopped"], State.UNKNOWN),
 }
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
 QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw)?", re.ASCII)
