@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import tomllib
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -66,6 +67,7 @@ class Pump(Table, kw_only=True, frozen=True):
     tariff: Positive | None = None  # money per kWh
     currency: Annotated[str, Meta(pattern=r"^[A-Z]{3}\Z")] = "USD"
     system_cost: Positive | None = None
+    installed: date | None = None  # when the system began to save money
 
     def watts_in(self, month: int) -> float | None:
         return self.watts[month - 1] if isinstance(self.watts, list) else self.watts
@@ -76,6 +78,17 @@ class Alerts(Table, kw_only=True, frozen=True):
     switches_per_hour: Annotated[int, Meta(ge=2)] = 10
     no_battery_days: Positive = 3.0
     frozen_hours: Positive = 24.0
+
+
+class Notify(Table, kw_only=True, frozen=True):
+    """The URLs are secrets and the config is not, so it only names their files."""
+
+    urls_file: Path | None = None  # an Apprise URL on each line
+    heartbeat_url_file: Path | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.urls_file, self.heartbeat_url_file) if path]
 
 
 class Storage(Table, kw_only=True, frozen=True):
@@ -95,6 +108,7 @@ class Config(Table, kw_only=True, frozen=True):
     web: Web = field(default_factory=Web)
     pump: Pump = field(default_factory=Pump)
     alerts: Alerts = field(default_factory=Alerts)
+    notify: Notify = field(default_factory=Notify)
     storage: Storage = field(default_factory=Storage)
     learning: Learning = field(default_factory=Learning)
 
@@ -165,6 +179,8 @@ def _convert(table: dict[str, Any], shape: type[T], where: str, folder: Path) ->
     def to_path(_: type, value: object) -> Path:
         if not isinstance(value, str) or not value or "\0" in value:
             raise ValueError("expected a path in quotes")
+        if "://" in value:  # it may be a secret, which as a path would reach messages and backups
+            raise ValueError("expected the name of a file, not a URL")
         return folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib's fails on an unknown user)
 
     try:
@@ -191,6 +207,8 @@ def _explain(message: str, shape: Any, where: str) -> str:
         return f"`{'.'.join([*place, missing[1]])}` is required"
     if isinstance(info, msgspec.inspect.LiteralType):
         reason = f"must be one of {', '.join(map(str, info.values))}"
+    if isinstance(info, msgspec.inspect.DateType):
+        reason = "must be a date, as in 2026-04-30"
     return f"`{'.'.join(place)}`: {reason.replace(' | null', '')}" if place else reason
 
 

@@ -2,8 +2,11 @@
 
 import os
 import pwd
+from contextlib import suppress
 
+from ..drivers.errors import ConfigError
 from .config import Config
+from .notify.urls import read_urls
 
 
 def become_owner(config: Config) -> None:
@@ -13,6 +16,9 @@ def become_owner(config: Config) -> None:
     for broker in config.brokers:
         if broker.password_file and broker.password_file.exists():
             broker.password()  # remembered, since only root may read the file
+    for path in config.notify.files:
+        with suppress(ConfigError):  # whatever uses it will say so
+            read_urls(path)
     names = [user.pw_name for user in pwd.getpwall() if user.pw_uid == owner.st_uid]
     os.setgroups(os.getgrouplist(names[0], owner.st_gid) if names else [])
     os.setgid(owner.st_gid)

@@ -4,7 +4,8 @@ set -Eeuo pipefail
 umask 022
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
-PACKAGES=(passwd python3-venv python3-systemd python3-numpy python3-pandas libopenblas0-serial)
+# Apprise needs PyYAML, of which pip has no build for 32-bit ARM.
+PACKAGES=(passwd python3-venv python3-systemd python3-numpy python3-pandas python3-yaml libopenblas0-serial)
 # On 32-bit systems msgspec and one of Adafruit's dependencies may come only as source.
 COMPILER=(gcc libc6-dev python3-dev)
 
@@ -92,9 +93,9 @@ build() {
     --prefer-binary --only-binary numpy,pandas --constraint "$release/constraints.txt" \
     "$release/source[i2c,systemd]" || fail "pip could not install pondpower"
   rm -r "$release/source"
-  # A slow Pi may still be importing when `steady` is satisfied, and the services load pandas only for a file.
+  # A slow Pi may still be importing when `steady` is satisfied, and the services load some libraries only later.
   "$release/bin/python" -I -c 'import pondpower.daemon.loop.service, pondpower.daemon.web.server
-import openpyxl, pandas, xlrd' || fail "the new version does not run"
+import apprise, openpyxl, pandas, segno, xlrd' || fail "the new version does not run"
 }
 
 make_user_and_config() {

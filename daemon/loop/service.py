@@ -57,6 +57,11 @@ class Service:
             if self._link:
                 self._connect(self._link, loop)
                 stack.callback(self._link.close)
+            if config.notify.files:
+                from .notifier import Notifier  # only those who use it pay its memory
+
+                notifier = Notifier(config, loop.status)
+                stack.callback(lambda: notifier.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S))
             stack.callback(self._finish, loop)
             self._writer.schedule(loop.follow_labels)  # any that were given while it was stopped
             stack.callback(Learner(self._config_path, self._writer.housekeeping, loop.clock.now).close)

@@ -1,0 +1,1 @@
+"""Telling the owner of problems, and an outside service that readings still arrive."""

@@ -1,0 +1,85 @@
+"""What the owner is told of each problem, and when. One that keeps coming back is told less and less."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from ..problems import PROBLEMS, Problem
+from ..times import HOUR_S, duration
+
+QUIET_S = 6 * HOUR_S  # a problem that returns sooner is flapping, and a new cause is told no sooner
+LONGEST_HOLD_S = 8 * HOUR_S
+
+
+class Message(Struct):
+    title: str
+    body: str
+    kind: Literal["warning", "success", "info"]  # Apprise's words, for an icon or a colour
+
+
+class Told(Struct):
+    """The owner's last news of one problem."""
+
+    raised: bool
+    at_s: float
+    causes: list[str]  # all that were told since it was raised
+    returns: int = 0  # how often in a row it came back soon after it had cleared
+    gone_s: float | None = None  # since when it has been absent, while that is not yet told
+
+    @property
+    def hold_s(self) -> float:
+        """For how long it must stay away before it is called cleared."""
+        return min(HOUR_S << self.returns - 1, LONGEST_HOLD_S) if self.returns else 0
+
+
+def news(pond: str, told: dict[str, Told], problems: dict[str, str], now_s: float, may_clear: bool) -> list[Message]:
+    """The messages that bring `told` up to date, which is changed to match."""
+    found = [_while_present(pond, told, name, evidence, now_s) for name, evidence in problems.items()]
+    if may_clear:
+        found += [_while_absent(pond, last, name, now_s) for name, last in told.items() if name not in problems]
+    return [message for message in found if message]
+
+
+def trial_message(pond: str) -> Message:
+    return Message(f"{pond}: a test", "This is how pondpower will tell you of a problem. Nothing is wrong.", "info")
+
+
+def _while_present(pond: str, told: dict[str, Told], name: str, evidence: str, now_s: float) -> Message | None:
+    last, cause = told.get(name), re.sub(r"[-+]?[\d.]+", "", evidence)  # new figures are no new cause
+    lately = last is not None and abs(now_s - last.at_s) < QUIET_S
+    body = f"{_sentence(evidence)} Noticed on {_when(now_s)}."
+    if last and last.raised:
+        last.gone_s = None
+        if lately or cause in last.causes:
+            return None
+        last.at_s, last.causes = now_s, [*last.causes, cause]
+    else:
+        told[name] = last = Told(True, now_s, [cause], last.returns + 1 if last and lately else 0)
+        if last.returns:
+            body += f" It comes and goes, so you will next hear when it has stayed away for {duration(last.hold_s)}."
+    return Message(f"{pond}: {_title(name)}", body, "warning")
+
+
+def _while_absent(pond: str, last: Told, name: str, now_s: float) -> Message | None:
+    if not last.raised:
+        return None
+    gone_s = last.gone_s = now_s if last.gone_s is None else min(last.gone_s, now_s)  # the clock may step back
+    if now_s - gone_s < last.hold_s:
+        return None
+    last.raised, last.at_s, last.gone_s = False, now_s, None
+    return Message(f"{pond}: {_title(name)} (cleared)", f"This problem cleared on {_when(gone_s)}.", "success")
+
+
+def _title(name: str) -> str:
+    return PROBLEMS.get(name, Problem(name.replace("_", " ").capitalize())).title
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?')) else '.'}"
+
+
+def _when(time_s: float) -> str:
+    """A message may arrive long after it was written."""
+    return datetime.fromtimestamp(time_s).strftime("%a %d %b at %H:%M")
