@@ -14,6 +14,7 @@ MAX_ZERO_AMPS = 1.0
 MIN_STEP_AMPS = 0.3
 MIN_STEP_OVER_NOISE = 4
 MAX_STEP_MISMATCH = 0.3
+INVERTER_EFFICIENCY = 0.89  # usual for a small one; a shunt at the battery cannot measure it
 
 Hold = Sequence[Reading]  # readings from while nothing was changed
 

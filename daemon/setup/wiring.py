@@ -152,8 +152,16 @@ def _judge_switches(config: Config, correction: Correction, holds: list[Hold]) -
         _report("sign", "the pump's drain reads as charging: the shunt is reversed, or the sensor has no sign", "warn")
     else:
         _report("sign", "the pump's drain reads negative, as it should")
-    watts = round(abs(step) * calibration.volts(battery) * correction.voltage_factor)
-    _report("pump", f"draws {abs(step):.2f} A, which is {watts} W with the inverter's loss")
+    # The grid feeds the pump with no inverter, so the inverter's loss is no saving.
+    drawn = abs(step) * calibration.volts(battery) * correction.voltage_factor
+    watts = round(drawn * calibration.INVERTER_EFFICIENCY)
+    own = (
+        f"Less an inverter's usual loss of {1 - calibration.INVERTER_EFFICIENCY:.0%}, its own power is about {watts} W"
+    )
+    _report("pump", f"takes {abs(step):.2f} A, or {drawn:.0f} W, from the battery. {own}")
+    if isinstance(given := config.pump.watts, float) and given > (watts + drawn) / 2:
+        doubt = f"`pump.watts` is {given:g}, which may count that loss and overstate the savings"
+        _report("pump", f"{doubt}. A plug-in meter gives the true figure", "warn")
     return correction._replace(reverse=step > 0), watts
 
 

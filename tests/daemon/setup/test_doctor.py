@@ -145,7 +145,7 @@ def test_the_wiring_check_corrects_a_reversed_shunt_and_stores_two_labels(pond, 
         -0.2,
         True,
     )
-    assert config.pump.watts == 159
+    assert "or 159 W, from the battery" in said and config.pump.watts == 142
     with open_store(config.data_dir) as db:
         stored = samples.read(db, 0, 2**60)
         states = labelled(db).at(stored.times)
@@ -154,6 +154,12 @@ def test_the_wiring_check_corrects_a_reversed_shunt_and_stores_two_labels(pond, 
     for state, milliamps, count in ((State.GRID, 2000, 14), (State.BATTERY, -4000, 7)):
         assert (states == state).sum() == count
         assert (stored.milliamps[states == state] == milliamps).sum() >= count - 2  # one may be in flight at a switch
+
+
+def test_watts_that_count_the_inverters_loss_are_doubted_and_kept(pond, tmp_path):
+    assert "overstate the savings" in pond([0, 0, -6, 0], ["", "n", "y"], keys="[pump]\nwatts = 156")
+    assert load_config(tmp_path / "config.toml").pump.watts == 156
+    assert "overstate" not in pond([0, 0, -6, 0], ["", "n", "y"], keys="[pump]\nwatts = 140")
 
 
 def test_the_owner_hears_that_older_samples_keep_the_wrong_sign(pond):
