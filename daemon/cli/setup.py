@@ -3,14 +3,16 @@
 import sys
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
 from ...drivers.errors import InputError
 from ...drivers.registry import KINDS
+from ..notify.urls import MAX_BYTES, urls_in
 from ..setup.config_file import Keys, flatten
-from ..setup.interview import broker_keys
+from ..setup.interview import amount, broker_keys, currency, past_day
+from ..setup.notify_questions import NewUrls
 from ..setup.wizard import run_wizard
 from .options import config_option
 
@@ -37,6 +39,20 @@ from .options import config_option
     help="Its password, or - for standard input. It is copied to a private file beside the config.",
 )
 @click.option("--lan/--no-lan", default=None, help="Whether other machines may reach the page. At first they may not.")
+@click.option("--watts", type=amount, metavar="NUMBER", help="The pump's power, for its energy and the savings.")
+@click.option("--tariff", type=amount, metavar="NUMBER", help="The price of one kWh from the grid.")
+@click.option("--currency", type=currency, metavar="CODE", help="Of the tariff and the cost. At first it is USD.")
+@click.option("--system-cost", type=amount, metavar="NUMBER", help="What the solar system cost.")
+@click.option("--installed", type=past_day, metavar="DATE", help="The day it was installed, as in 2026-04-30.")
+@click.option(
+    "--notify-urls-file",
+    type=click.File("rb"),
+    help="Where problems are sent: an Apprise URL on each line, or - for standard input. It is copied to a private "
+    "file beside the config.",
+)
+@click.option(
+    "--heartbeat-url-file", type=click.File("rb"), help="One URL to call while readings arrive. It is copied likewise."
+)
 @click.option("--name", help="The name in topics and entity ids. At first it is pond.")
 @click.option("--data-dir", type=click.Path(readable=False), help="Where samples, flips and labels are kept.")
 @click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Any other key, as in sensor.baud=57600.")
@@ -53,7 +69,11 @@ def setup(config_path: Path, settings: tuple[str, ...], no_input: bool, **option
           --shunt-ohms 0.0015 --battery-max-v 30 --broker 192.168.1.10
     """
     given, password = _given_keys(options, settings), _read_password(options["password_file"])
-    run_wizard(config_path, given, password, options["lan"], prompting=not no_input and has_terminal())
+    urls = NewUrls(
+        _read_urls(options["notify_urls_file"], "--notify-urls-file"),
+        _read_urls(options["heartbeat_url_file"], "--heartbeat-url-file"),
+    )
+    run_wizard(config_path, given, password, urls, options["lan"], prompting=not no_input and has_terminal())
 
 
 def has_terminal() -> bool:
@@ -63,6 +83,7 @@ def has_terminal() -> bool:
 def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> Keys:
     keys = {f"sensor.{name}": options[name] for name in ("kind", "measures", "shunt_ohms", "battery_max_v")}
     keys |= {"name": options["name"], "mqtt.username": options["username"]}
+    keys |= {f"pump.{name}": options[name] for name in ("watts", "tariff", "currency", "system_cost", "installed")}
     for key, path in (("sensor.port", options["port"]), ("data_dir", options["data_dir"])):
         keys[key] = path and str(Path(path).absolute())  # in the file, a relative path would start elsewhere
     keys |= broker_keys(options["broker"]) if options["broker"] is not None else {}
@@ -76,6 +97,10 @@ def _given_keys(options: dict[str, Any], settings: tuple[str, ...]) -> Keys:
             value = text  # a string needs no quotes
         keys |= flatten({key.strip().lower(): text if isinstance(value, int | float) and "#" in text else value})
     return {key: value for key, value in keys.items() if value is not None}
+
+
+def _read_urls(file: IO[bytes] | None, option: str) -> list[str]:
+    return urls_in(file.read(MAX_BYTES + 1), option) if file else []
 
 
 def _read_password(file: Any) -> str | None:

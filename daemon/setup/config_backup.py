@@ -57,4 +57,6 @@ def _missing_files(config: Config) -> list[str]:
             notes.append("A backup holds no password. Give the broker's again with: sudo pondpower setup")
         if broker.ca_file and not broker.ca_file.exists():
             notes.append(f"Copy your broker's certificate authority to {broker.ca_file} again")
+    if not all(path.exists() for path in config.notify.files):
+        notes.append("A backup holds no URL for notifications. Give them again with: sudo pondpower setup")
     return notes

@@ -7,6 +7,7 @@ import time
 import tomllib
 from collections.abc import MutableMapping
 from contextlib import suppress
+from datetime import date
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ...drivers.durable import replacing
 from ...drivers.errors import ConfigError
 from ...drivers.registry import KINDS, settings_class
 from ..config import Config, in_lower_case, parse_config
+from ..notify.urls import HEARTBEAT_CREDENTIAL, URLS_CREDENTIAL
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +64,10 @@ NOTES: dict[str, tuple[object, str]] = {
     "pump.watts": (150, "for the pump's energy by source"),
     "pump.tariff": (0.3, "money per kWh, for the savings"),
     "pump.currency": ("USD", ""),
+    "pump.system_cost": (900, "for when it breaks even"),
+    "pump.installed": (date(2026, 4, 30), "when the system began to save"),
+    "notify.urls_file": (URLS_CREDENTIAL, "an Apprise URL on each line; `pondpower setup` writes it"),
+    "notify.heartbeat_url_file": (HEARTBEAT_CREDENTIAL, "one URL, called while readings arrive"),
 }
 
 

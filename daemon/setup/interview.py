@@ -1,5 +1,9 @@
 """The questions that `setup` asks. An option answers one in advance; an earlier config supplies the default."""
 
+import math
+import re
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -35,6 +39,29 @@ def broker_keys(text: str) -> Keys:
         return {key: value for key, value in keys.items() if value is not None}
     except ValueError:
         raise click.BadParameter("a broker is HOST or HOST:PORT, with no scheme, user or password") from None
+
+
+def amount(text: str) -> float:
+    """No comma is taken, since 1,200 means two things."""
+    if not re.fullmatch(r"\d*\.?\d+", text) or not 0 < float(text) < math.inf:
+        raise click.BadParameter("type a number above zero with no unit or comma, such as 150 or 0.28")
+    return float(text) if "." in text else int(text)
+
+
+def currency(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{3}", text):
+        raise click.BadParameter("type its three letters, such as EUR, GBP or USD")
+    return text.upper()
+
+
+def past_day(text: str) -> date:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("type the year, month and day, as in 2026-04-30") from None
+    if day > date.today():
+        raise click.BadParameter(f"that is after today, which this machine takes to be {date.today()}")
+    return day
 
 
 class Interview:
@@ -97,6 +124,31 @@ class Interview:
             lan = click.confirm("May phones on the LAN reach the page? It still asks for a login", was_open, err=True)
         if lan not in (None, was_open):
             self.keys["web.listen"] = f"{'0.0.0.0' if lan else '127.0.0.1'}:{port}"
+
+    def about_money(self) -> None:
+        if not self._prompting:
+            return
+        say("The next answers are for the money saved. Enter keeps what is shown, and - leaves one out.")
+        if not isinstance(self.keys.get("pump.watts"), list):  # twelve months' figures are changed in the file
+            self._ask_optional("pump.watts", "The pump's watts, from its plate or a plug-in meter", amount)
+        self._ask_optional("pump.tariff", "The price of one kWh from the grid", amount)
+        if "pump.tariff" in self.keys:
+            self._ask_optional("pump.currency", "Its currency", currency, "USD")
+        self._ask_optional("pump.system_cost", "What the solar system cost", amount)
+        self._ask_optional("pump.installed", "The day it was installed, as in 2026-04-30", past_day)
+
+    def _ask_optional(self, key: str, question: str, parse: Callable[[str], object], default: str = "-") -> None:
+        shown = str(self.keys.get(key, default))
+
+        def answer(text: str) -> object:
+            if (text := text.strip()) == shown and key in self.keys:
+                return self.keys[key]
+            return "-" if text == "-" else parse(text)
+
+        if key not in self._given:
+            self.keys[key] = click.prompt(question, shown, value_proc=answer, err=True)
+            if self.keys[key] == "-":
+                self._forget(key)
 
     def _look_around(self) -> tuple[Keys, list[int]]:
         ports, addresses = finding.serial_ports(), finding.i2c_addresses()

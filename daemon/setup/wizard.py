@@ -1,4 +1,4 @@
-"""The steps of `pondpower setup`: ask, try the broker, write the config, and try the sensor."""
+"""The steps of `pondpower setup`: ask, try the broker and the URLs, write the config, and try the sensor."""
 
 import os
 import shlex
@@ -14,14 +14,18 @@ from ..control import ask_daemon
 from .checks import check_broker, try_sensor
 from .config_file import EXAMPLE_PORT, Keys, check, read_keys, render, replace_keeping_copy, rewritten
 from .interview import Interview, say
+from .notify_questions import NewUrls, about_being_told, refuse_bad_urls
 
 LOCAL_CONFIG, LOCAL_DATA = Path("pondpower.toml"), "pondpower-data"
 
 
-def run_wizard(config_path: Path, given: Keys, password: str | None, lan: bool | None, prompting: bool) -> None:
+def run_wizard(
+    config_path: Path, given: Keys, password: str | None, urls: NewUrls, lan: bool | None, prompting: bool
+) -> None:
     """What is `given` is not asked for."""
     path = _choose_path(config_path)
     folder = path.absolute().parent
+    refuse_bad_urls(urls)
     earlier = _earlier_keys(path)
     defaults = {} if folder == DEFAULT_CONFIG.parent else {"data_dir": LOCAL_DATA}
     interview = Interview(earlier or defaults, given, prompting)
@@ -29,11 +33,15 @@ def run_wizard(config_path: Path, given: Keys, password: str | None, lan: bool |
     check(interview.keys | {"mqtt": {}}, folder)  # a chip in danger is named before any more questions
     password = _settle_broker(interview, folder, password, prompting)
     interview.about_page(lan)
+    interview.about_money()
+    url_files = about_being_told(interview.keys, urls, prompting)
     config = check(interview.keys, folder)
 
     folder.mkdir(parents=True, exist_ok=True)
     if password is not None:
         replace_keeping_copy(folder / CREDENTIAL, password + "\n", 0o600)
+    for name, lines in url_files.items():
+        replace_keeping_copy(folder / name, "".join(f"{line}\n" for line in lines), 0o600)
     copy = replace_keeping_copy(path, rewritten(path, interview.keys) if earlier else render(interview.keys))
     say(f"Wrote {path}" + (f". The one before is in {copy}" if copy else ""))
     if (status := ask_daemon(config.data_dir)) and status.sensor == "ok":

@@ -22,6 +22,7 @@ from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.registry import KINDS
 
 EXAMPLE = ROOT / "deploy/config.example.toml"
+SKIPPED = [""] * 6  # the money and the notifications, which test_being_told.py answers
 SIMULATED = ("--kind", "simulated", "--measures", "net", "--set", "sensor.speed=0")
 
 
@@ -40,7 +41,7 @@ def machine(monkeypatch, tmp_path, config):
         return ptys[-1]
 
     def answer(*answers):
-        typed = "".join(f"{text}\n" for text in answers)
+        typed = "".join(f"{text}\n" for text in (*answers, *(SKIPPED if answers[1:] else ())))
         return CliRunner().invoke(cli, ["setup", "--config", str(config)], input=typed, catch_exceptions=False)
 
     class Adapter(str):
