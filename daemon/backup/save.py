@@ -24,7 +24,7 @@ from . import archive
 OTHER_FOLDERS = ("/var/tmp", "/tmp", "/dev/shm")  # the last is in memory, and works when the whole card does not
 
 
-def save_backup(data_dir: Path, config_text: str, out: IO[bytes]) -> list[str]:
+def save_backup(data_dir: Path, config_text: str | None, out: IO[bytes]) -> list[str]:
     """Returns what to tell the owner about anything that the backup lacks."""
     with _room(data_dir) as scratch, store_errors(data_dir):
         copy = _copy(data_dir, scratch)
@@ -33,7 +33,8 @@ def save_backup(data_dir: Path, config_text: str, out: IO[bytes]) -> list[str]:
         with zipfile.ZipFile(out, "w", strict_timestamps=False) as backup:
             backup.comment = archive.FORMATS[-1]
             backup.write(sound, FILE_NAME)
-            backup.writestr(archive.CONFIG, config_text)
+            if config_text:
+                backup.writestr(archive.CONFIG, config_text)
             lacks = _add_models(backup, data_dir)
     if sound != copy:
         ask_daemon(data_dir, Request.CHECK)

@@ -1,4 +1,4 @@
-"""The routes for programs: the logs, the status and Prometheus."""
+"""The routes for programs: the logs, the backup, the status and Prometheus."""
 
 from collections.abc import Generator, Iterator
 from itertools import chain
@@ -15,6 +15,7 @@ from ..clock import daemon_time_s
 from ..reports import exports
 from ..reports.status import read_status
 from ..times import parse_range
+from . import backup
 from .context import config
 from .metrics import StatusCollector
 
@@ -47,6 +48,11 @@ def _in_a_slot(slots: BoundedSemaphore, pieces: Iterator[bytes]) -> Generator[by
         yield from pieces
     finally:
         slots.release()
+
+
+@routes.get("/backup.zip")  # outside /api, so that a browser is shown a page when it fails
+def backup_zip() -> Response:
+    return backup.download(config(), current_app.config["CONFIG_PATH"])
 
 
 @routes.get("/api/status")
