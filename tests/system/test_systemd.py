@@ -20,6 +20,7 @@ pytestmark = pytest.mark.skipif(
 
 RELEASE = os.environ.get("PONDPOWER_DEBIAN", "bookworm")
 PASSWORD = "tench-and-rudd-42"
+URL_SECRET = "carp-7f3a"
 INSTALL = "sudo /home/pi/pondpower/deploy/install.sh"
 DROP_IN = "/run/systemd/system/pondpower.service.d/test.conf"
 PYTHON = "/opt/pondpower/current/bin/python"
@@ -159,6 +160,32 @@ def test_setup_and_doctor_then_a_flip(pi):
     assert "voltage" in page(pi, "/api/samples.csv")
     assert json.loads(page(pi, "/api/status"))["running"]
     pi.run("grep homeassistant/device/pondpower_pond/config /run/heard")
+
+
+def test_the_confined_daemon_sends_with_urls_that_only_root_can_read(pi):
+    pi.run("systemd-run --unit phone python3 /mnt/tests/system/phone_service.py")
+    pi.wait("echo > /dev/tcp/127.0.0.1/8099")
+    as_owner(pi, "cat > beat", stdin=f"http://127.0.0.1:8099/{URL_SECRET}")
+    options = "--notify-urls-file - --heartbeat-url-file beat --set alerts.frozen_hours=0.0001"
+    said = as_owner(pi, f"sudo pondpower setup {options}", stdin=f"json://127.0.0.1:8099/{URL_SECRET}")
+    for name in ("notify-urls", "heartbeat-url"):
+        pi.run(f"runuser -u pondpower cat /etc/pondpower/{name}", ok=False)
+    pi.run("systemctl restart pondpower")
+    pi.wait("grep 'pond: Sensor frozen' /run/told && grep heartbeat /run/told")
+    said += as_owner(pi, "sudo pondpower doctor --send-test")
+    pi.run("grep 'pond: a test' /run/told")
+    assert URL_SECRET not in said
+    pi.run("sed -i /frozen_hours/d /etc/pondpower/config.toml; systemctl restart pondpower")
+
+
+def test_the_confined_page_gives_a_backup(pi):
+    script = (
+        "import sys, urllib.request as web; token = {'Authorization': 'Bearer ' + input()}; "
+        "sys.stdout.buffer.write(web.urlopen(web.Request('http://127.0.0.1:8080/backup.zip', headers=token)).read())"
+    )
+    pi.wait("echo > /dev/tcp/127.0.0.1/8080")
+    pi.run(f'pondpower login --token | python3 -c "{script}" > /run/download.zip')
+    assert {"pondpower.db", "config.toml"} <= set(pi.run("python3 -m zipfile --list /run/download.zip").split())
 
 
 @pytest.mark.parametrize("unit", SERVICES)
@@ -311,7 +338,7 @@ def test_secrets_are_in_no_log_export_or_status(pi):
     pi.run("journalctl --all --output export > /run/shown; pondpower backup /run/pond.zip")
     pi.run("python3 -m zipfile --extract /run/pond.zip /run/backup")
     shown += [pi.run(f"systemctl show {' '.join(SERVICES)}; pondpower status; pondpower doctor; cat /run/heard")]
-    for secret in (PASSWORD, token):
+    for secret in (PASSWORD, URL_SECRET, token):
         assert secret not in "".join(shown)
         pi.run(f"grep -rF -e {secret} /run/shown /run/backup /etc/pondpower/config.toml", ok=False)
 
