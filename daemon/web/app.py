@@ -19,6 +19,7 @@ def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
     app.config["DOWNLOAD_SLOTS"] = BoundedSemaphore(api.MAX_DOWNLOADS)
+    app.config["CONFIG_PATH"] = config_path
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(drawing=drawing, pond=config.name)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
