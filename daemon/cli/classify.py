@@ -16,7 +16,7 @@ from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, Recording, States
 from ...drivers.wiring_check import impossible_rows
 from ...models.detector import UNDECIDED, Detector
-from ...models.forecast import FileForecaster
+from ...models.forecast.to_grid import FileForecaster
 from ...models.hindsight import settle
 from ...models.modelfile import load_model, shipped_model
 from .reading_options import measures_option, reading_options, unless_net

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterable
 
 from ...drivers.reading import Measures, Reading, State
-from ...models.forecast import Forecast, Forecaster
-from ...models.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
-from ...models.routine import Routine
-from ...models.stopped_pump import DRAIN, IDLE, Stop, StopWatch, battery_feeds_nothing
+from ...models.forecast.to_grid import Forecast, Forecaster
+from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
+from ...models.forecast.routine import Routine
+from ...models.forecast.stopped_pump import DRAIN, IDLE, Stop, StopWatch, battery_feeds_nothing
 from ..config import Config
 from ..problems import STOPPED
 from ..store.checkpoint import Checkpoint

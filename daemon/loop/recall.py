@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...drivers.reading import State
-from ...models.minutes import Minute, MinuteMeans
-from ...models.recent import DAYS
-from ...models.routine import KEPT
+from ...models.forecast.minutes import Minute, MinuteMeans
+from ...models.forecast.recent import DAYS
+from ...models.forecast.routine import KEPT
 from ..store import flips, samples
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S

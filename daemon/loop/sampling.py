@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from ...drivers.reading import Reading, State
 from ...drivers.sampler import Sampler
 from ...drivers.wiring_check import WiringCheck
-from ...models.minutes import MINUTE_S
+from ...models.forecast.minutes import MINUTE_S
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import DaemonStatus, LatestReading

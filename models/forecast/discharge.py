@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..drivers.recording import Floats
+from ...drivers.recording import Floats
 from .minutes import DAY_MINUTES
 from .recent import AMPS, CHARGE_AH, CURRENTS, LATE_AMPS, LATER_AMPS, ON_BATTERY, SEEN, VOLTS, Recent
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..drivers.reading import State
-from ..drivers.recording import Floats
+from ...drivers.reading import State
+from ...drivers.recording import Floats
 from .minutes import DAY_MINUTES, Minute
 
 # The columns of a row. The voltage follows the current at once, within minutes and within half an hour.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drivers.reading import Measures, State
-from ..drivers.recording import Floats, States
+from ...drivers.reading import Measures, State
+from ...drivers.recording import Floats, States
 from .cutoff import CutOff
 from .daily import Daily
 from .minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drivers.reading import State
-from ..drivers.recording import Floats, States
+from ...drivers.reading import State
+from ...drivers.recording import Floats, States
 
 MINUTE_S = 60
 DAY_MINUTES = 1440

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..drivers.recording import Floats
+from ...drivers.recording import Floats
 from .minutes import DAY_MINUTES
 from .recent import AMPS, ON_BATTERY, SEEN, SLOT_MINUTES, SLOTS, VOLTS, quantile
 

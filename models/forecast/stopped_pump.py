@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drivers.reading import State
-from ..drivers.recording import Floats
+from ...drivers.reading import State
+from ...drivers.recording import Floats
 from .minutes import MINUTE_S, Minute
 from .recent import AMPS, CHARGE_AH, ON_BATTERY, SEEN, SLOTS, VOLTS
 from .routine import Routine

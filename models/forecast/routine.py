@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from ..drivers.reading import Measures, State
+from ...drivers.reading import Measures, State
 from .cutoff import CutOff
 from .daily import Daily, fit_daily
 from .discharge import AFTER_MINUTES, Discharge, measure

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drivers.recording import Floats
+from ...drivers.recording import Floats
 from .discharge import Discharge, draining, resting_volts
 from .recent import AMPS, CHARGE_AH, VOLTS, Recent, quantile
 
