@@ -7,7 +7,8 @@ from ...drivers.reading import Measures, Reading, State
 from ...models.forecast.to_grid import Forecast, Forecaster
 from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
 from ...models.forecast.routine import Routine
-from ...models.forecast.stopped_pump import DRAIN, IDLE, Stop, StopWatch, battery_feeds_nothing
+from ...models.forecast.plug import IDLE, battery_feeds_nothing
+from ...models.forecast.stopped_pump import DRAIN, Stop, StopWatch
 from ..config import Config
 from ..problems import STOPPED
 from ..store.checkpoint import Checkpoint
@@ -42,7 +43,7 @@ class Outlook:
         self.meanwhile: deque[Minute] | None = None  # while the store is being read
         self.undrawn_since_s: float | None = None  # by the smart plug and the battery alike
         self._config = config
-        self._means, self._follower = MinuteMeans(), Follower(config.sensor.measures)
+        self._means, self._follower = MinuteMeans(config.sensor.measures), Follower(config.sensor.measures)
         self._plug_off_until_s = self._drained_since_s = 0.0
 
     def see(self, reading: Reading, state: State) -> bool:
@@ -103,7 +104,7 @@ class Outlook:
         routine, stop = self._follower.routine, self._follower.watch.stop
         start_s, end_s = minute.number * MINUTE_S, (minute.number + 1) * MINUTE_S
         pump_amps = self._pump_amps(minute.volts)
-        draining = (minute.amps if routine.sees_sun else -abs(minute.amps)) < -DRAIN * pump_amps
+        draining = self._follower.watch.is_drain(minute.amps, pump_amps)
         # Without a sign, a charge reads as a drain, and only the detector can tell them apart.
         if draining and (routine.sees_sun or minute.state == State.BATTERY):
             self._drained_since_s = min(self._drained_since_s or start_s, start_s)
@@ -127,7 +128,7 @@ class Outlook:
 
     def _pump_amps(self, volts: float) -> float:
         by_config = (self._config.pump.watts or 0) / max(volts, 1)
-        return self._follower.routine.drain_amps or by_config or GUESSED_AMPS
+        return self._follower.routine.pump_amps(volts) or by_config or GUESSED_AMPS
 
 
 def _describe(stop: Stop) -> str:

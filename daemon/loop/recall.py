@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...drivers.reading import State
+from ...drivers.reading import Measures, State
 from ...models.forecast.minutes import Minute, MinuteMeans
 from ...models.forecast.recent import DAYS
 from ...models.forecast.routine import KEPT
@@ -15,9 +15,9 @@ from ..times import DAY_S, HOUR_S
 OLDEST_S = 180 * DAY_S
 
 
-def stored_minutes(db: Database, until_s: float) -> Iterator[Minute]:
+def stored_minutes(db: Database, measures: Measures, until_s: float) -> Iterator[Minute]:
     """It holds one hour of samples at a time."""
-    means = MinuteMeans()
+    means = MinuteMeans(measures)
     for start_s, end_s in _spans(db, until_s):
         for block in samples.blocks(db, start_s, end_s):
             taken = block.samples[block.samples.trusted]

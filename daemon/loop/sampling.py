@@ -206,12 +206,12 @@ class Loop:
 
     def _recall(self, until_s: float) -> None:
         """Have the writer's thread learn the site from the store, while sampling goes on."""
-        outlook, meanwhile = self.outlook, self.outlook.start_recall()
+        outlook, meanwhile, measures = self.outlook, self.outlook.start_recall(), self._config.sensor.measures
 
         def recall(db: Database | None) -> None:
             recalled = None
             try:
-                recalled = db and Follower(self._config.sensor.measures, stored_minutes(db, until_s))
+                recalled = Follower(measures, stored_minutes(db, measures, until_s)) if db else None
             finally:
                 with self._lock:
                     if outlook.meanwhile is meanwhile:  # or a newer recall has been asked for

@@ -30,6 +30,11 @@ class Daily(NamedTuple):
     def load(self, minutes: Floats) -> Floats:
         return np.interp(minutes % DAY_MINUTES, MIDDLES, self.load_watts)
 
+    def at_best(self, minute: int) -> tuple[float, float]:
+        """The most sun that the week has given near this time of day, and the load."""
+        around = minute + np.array([-25.0, 0.0, 25.0])
+        return float(self.sun(around).max() * self.brightest), float(self.load(around)[1])
+
 
 def fit_daily(slots: NDArray[np.float32], next_slot: int, step_watts: float) -> Daily:
     """`step_watts` is what the battery loses when it takes over the pump."""

@@ -11,6 +11,7 @@ from .recent import AMPS, ON_BATTERY, SLOT_MINUTES, Recent, quantile
 
 KEPT = 12  # discharges
 ON_TIME_MINUTES = 3
+LEAST_DAYS = 2.5  # of readings, before it knows when it is dark
 
 
 class Routine:
@@ -29,7 +30,7 @@ class Routine:
         recent, last = self.recent, self.recent.last
         if minute.state == State.UNKNOWN or (last and minute.number <= last.number):
             return False
-        recent.add(minute if self.sees_sun else minute._replace(amps=-abs(minute.amps)))
+        recent.add(minute)
         if last and (minute.number + 1) // SLOT_MINUTES != (last.number + 1) // SLOT_MINUTES:
             self._daily = None
             if not self.drain_amps or (minute.number + 1) // 60 != (last.number + 1) // 60:
@@ -44,25 +45,25 @@ class Routine:
                 self.cut_off = CutOff(self._discharges, self.sees_sun)
         return True
 
+    def pump_amps(self, volts: float) -> float:
+        """Zero until it is known."""
+        cut_off = self.cut_off
+        return cut_off.step_amps * cut_off.volts / max(volts, 1) if cut_off else self.drain_amps
+
     def daily(self) -> Daily | None:
-        last, cut_off = self.recent.last, self.cut_off
-        if not self._daily and last and (cut_off or self.drain_amps):
-            step_watts = cut_off.step_amps * cut_off.volts if cut_off else self.drain_amps * last.volts
+        last = self.recent.last
+        if not self._daily and last and (step_watts := self.pump_amps(last.volts) * last.volts):
             self._daily = fit_daily(self.recent.slots, (last.number + 1) // SLOT_MINUTES, max(step_watts, 0.01))
         return self._daily
 
     def timer_minute(self) -> int | None:
         """The minute of the day at which a clock moves the pump to the grid, if one does."""
         for flip in reversed(self.flips):
-            volts = [other.volts for other in self.flips_at(flip.number)]
+            volts = [other.volts for other in self.flips if same_time_of_day(other.number, flip.number)]
             # Days that are alike also end at one time, but then at one voltage too.
             if len(volts) >= 3 and max(volts) - min(volts) > 0.015 * flip.volts:
                 return (flip.number + 1) % DAY_MINUTES
         return None
-
-    def flips_at(self, minute: int) -> list[Minute]:
-        """Those at the same time of day."""
-        return [f for f in self.flips if (f.number - minute + ON_TIME_MINUTES) % DAY_MINUTES <= 2 * ON_TIME_MINUTES]
 
     def _weigh_the_drain(self) -> None:
         slots = self.recent.slots
@@ -70,3 +71,7 @@ class Routine:
         if drains:  # a full battery in the sun reads about zero, and is no drain
             least = 0.3 * quantile(drains, 0.99)
             self.drain_amps = quantile((drain for drain in drains if drain >= least), 0.7)
+
+
+def same_time_of_day(minute: int, other: int) -> bool:
+    return (other - minute + ON_TIME_MINUTES) % DAY_MINUTES <= 2 * ON_TIME_MINUTES

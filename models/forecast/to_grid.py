@@ -68,7 +68,7 @@ class FileForecaster:
     """The forecast at each reading of a file, a block at a time."""
 
     def __init__(self, measures: Measures) -> None:
-        self._means, self._routine = MinuteMeans(), Routine(measures)
+        self._means, self._routine = MinuteMeans(measures), Routine(measures)
         self._forecaster = Forecaster(self._routine)
 
     def run(self, times: Floats, volts: Floats, amps: Floats, states: States) -> Floats:
