@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 from pond_minutes import FIRST_SEED, minutes_of, random_pond, recorded_sites
 
-from pondpower.drivers.simulator import loads, readings
+from pondpower.drivers.simulator import loads, readings, sky
 from pondpower.drivers.simulator.battery import Battery
 from pondpower.drivers.simulator.curves import Curve
 from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, START_S
@@ -26,12 +26,16 @@ from pondpower.models.forecast.stopped_pump import StopWatch
 from pondpower.models.modelfile import shipped_model
 
 UNSCORED_DAYS, JAM_EVERY_DAYS, IN_TIME_S = 4, 3, 600
-LEAST_DRAIN, FULL_DRAIN = 0.1, 0.8  # of the pump's current
+LEAST_DRAIN, DARK = 0.1, 0.02  # of the pump's current, and of its power from the panel
 
 
 def day_of(pond, battery, day, jam_s=None):
-    """It moves `battery` on by a day."""
-    healthy_load = loads.switched_load
+    """The readings and the sun. It moves `battery` on by a day."""
+    healthy_load, true_sun, suns = loads.switched_load, sky.sun, []
+
+    def sun(plant, rng):
+        suns.append(true_sun(plant, rng))
+        return suns[0]
 
     def load(plant, rng):
         others = healthy_load(replace(plant, pump_wander=0), copy.deepcopy(rng))
@@ -42,48 +46,49 @@ def day_of(pond, battery, day, jam_s=None):
 
     with (
         patch.object(readings, "Battery", return_value=battery),
+        patch.object(sky, "sun", sun),
         patch.object(loads, "switched_load", load if jam_s else healthy_load),
     ):
-        return readings.simulate(pond, 1, START_S + day * DAY_S)
+        return readings.simulate(pond, 1, START_S + day * DAY_S), suns[0]
 
 
 def pick_jam(today, pump_amps, rng):
-    """A moment, and the share of the pump's current that the battery was giving."""
     for time_s in rng.uniform(today.times[0] + 300, today.times[-1] - HOUR_S, 200) if len(today) else ():
         first, now, soon, later = np.searchsorted(today.times, time_s + np.array([-301, 0, IN_TIME_S, HOUR_S]))
         if first < now < soon and today.states[first : later + 1].all():
             shares = -today.amps[first:now] / pump_amps
             if min(part.mean() for part in np.array_split(shares, min(len(shares), 5))) > LEAST_DRAIN:
-                return time_s, shares.mean()
+                return time_s
     return None
 
 
 def run_pond(seed, days):
-    """Its healthy minutes. For each jam, its time, its share of a drain, and the minutes that would have followed."""
+    """Its healthy minutes. For each jam, its time, whether it was dark, and the minutes that would have followed."""
     pond, rng = random_pond(seed), np.random.default_rng(seed)
     battery, detector, means = Battery(pond), Detector(shipped_model()), MinuteMeans()
     minutes, jams = [], []
     for day in range(days):
         at_midnight, memory = (copy.copy(battery), copy.copy(means)), detector.memory()
-        today = day_of(pond, battery, day)
+        today, sun = day_of(pond, battery, day)
         minutes += minutes_of(today, detector, means)
         due = day >= UNSCORED_DAYS and (day - UNSCORED_DAYS) % JAM_EVERY_DAYS == 0
-        if due and (jam := pick_jam(today, battery.pump_amps, rng)):
-            jammed = day_of(pond, at_midnight[0], day, jam[0])
-            jammed = jammed[jammed.times <= jam[0] + IN_TIME_S]
+        if due and (jam_s := pick_jam(today, battery.pump_amps, rng)):
+            jammed, _ = day_of(pond, at_midnight[0], day, jam_s)
+            jammed = jammed[jammed.times <= jam_s + IN_TIME_S]
             after = minutes_of(jammed, Detector(shipped_model(), memory=memory), at_midnight[1])
-            jams.append((*jam, [minute for known_s, minute in after if known_s > jam[0]]))
+            dark = sun.at(jam_s % DAY_S) < DARK * pond.pump_watts
+            jams.append((jam_s, dark, [minute for known_s, minute in after if known_s > jam_s]))
     return minutes, jams
 
 
 def follow(minutes, jams=()):
-    """The false alarms, and for each jam its share of a drain and whether it was caught."""
+    """The false alarms, and for each jam whether it was dark and whether it was caught."""
     routine = Routine("net")
     watch, waiting, alarms, caught = StopWatch(routine), list(jams), set(), []
     for known_s, minute in minutes:
         if waiting and waiting[0][0] < known_s:
-            _, share, after = waiting.pop(0)
-            caught.append((share, any(stops(*copy.deepcopy((routine, watch)), after))))
+            _, dark, after = waiting.pop(0)
+            caught.append((dark, any(stops(*copy.deepcopy((routine, watch)), after))))
         alarms.update(stops(routine, watch, [minute]))
     return alarms, caught
 
@@ -97,8 +102,8 @@ def stops(routine, watch, minutes):
 
 
 def report(results, days):
-    shares, caught = np.array([jam for _, jams in results for jam in jams]).T
-    for name, some in ("all", shares > 0), ("in the dark", shares > FULL_DRAIN), ("in some sun", shares <= FULL_DRAIN):
+    dark, caught = np.array([jam for _, jams in results for jam in jams]).T
+    for name, some in ("all", dark | True), ("in the dark", dark), ("in daylight", ~dark):
         print(f"caught, {name}: {caught[some].mean():.1%} of {some.sum()}")
     counts, years = [len(alarms) for alarms, _ in results], len(results) * days / 365
     print(f"false alarms: {sum(counts)} in {years:.1f} years, on {np.count_nonzero(counts)} of {len(counts)} ponds")

@@ -17,10 +17,11 @@ from .routine import LEAST_DAYS, Routine, same_time_of_day
 
 SURE_MINUTES = 6  # for which the drain must stay away
 DRAIN = 0.35  # less may be a load that is wired straight to the battery
-LEAST_STEP, MOST_STEP = 0.55, 1.4  # the pump may share the inverter with other loads
+LEAST_STEP, MOST_STEP, MOST_OTHERS = 0.55, 1.4, 0.5  # the pump may share the inverter with other loads
 SHARP, CALM_MINUTES = 0.4, 180  # a sky that has made such a step within this time may make another
 SPARE_MINUTES, AMPLE_MINUTES = 12, 40  # of the pump's charge, left above the cut-off
 ABOVE_CUT_OFF, ABOVE_LOWEST = 1.003, 1.025  # of the voltage
+SKY_DAYS = 3.5  # of readings, before it knows what the sun can do
 HABIT_MINUTES = 7 * DAY_MINUTES
 
 
@@ -71,7 +72,7 @@ class StopWatch:
             self._wait_for_dusk(self._drain, before, minute, pump_amps)
         while self._steps and minute.number >= self._steps[0].minute.number + SURE_MINUTES:
             if self._is_stop(step := self._steps.popleft(), minute) and self._raise(step.before):
-                self._others_amps = min(minute.amps, 0.0)
+                self._others_amps = min(max(minute.amps, -MOST_OTHERS * pump_amps), 0.0)
 
     def _note_step(self, before: Minute, minute: Minute, pump_amps: float) -> None:
         rise, draining = minute.rise_amps / pump_amps, before.state == State.BATTERY and before.amps < 0
@@ -101,10 +102,11 @@ class StopWatch:
         sun, load = (watts / (pump_amps * now.volts) for watts in daily.at_best(step.minute.number))
         beyond_sun = after.min() + load - sun  # what the week's best sun could not give, were the pump running
         misfit = abs(after[0] - before - step.minute.rise_amps / pump_amps)  # a cloud's edge goes on rising
-        in_the_dark = sun < 0.3 and stayed and after.min() > -0.5
+        if sun < 0.3 and stayed and after.min() > -MOST_OTHERS:
+            return True
         under_a_calm_sky = step.calm and misfit < 0.25 and beyond_sun > 0.2
         to_rest = before < -0.7 and -0.4 < after.min() < 0.2 and np.ptp(after) < 0.2
-        return bool(in_the_dark or under_a_calm_sky or (to_rest and misfit < 0.15 and beyond_sun > 0.45))
+        return bool(daily.days > SKY_DAYS and (under_a_calm_sky or (to_rest and misfit < 0.15 and beyond_sun > 0.45)))
 
     def _wait_for_dusk(self, drain: Minute, before: Minute, minute: Minute, pump_amps: float) -> None:
         routine, charge_ah = self._routine, float(self._routine.recent.rows(1)[0, CHARGE_AH])
@@ -139,7 +141,7 @@ class StopWatch:
     def _raise(self, drain: Minute, unless: bool = False) -> bool:
         """False if it is the site's own way: a clock ends the drain at the same time on other days."""
         self._drain = None
-        if self.stop or not (usual := self._usual()):
+        if self.stop or not (usual := self._usual()) or drain.volts <= usual[0] * ABOVE_CUT_OFF:
             return False
         flips = [flip.number for flip in self._routine.flips if flip.volts > usual[0] * ABOVE_LOWEST]
         by_clock = any(drain.number - n > 60 and same_time_of_day(drain.number, n) for n in [*flips, *self._earlier])
