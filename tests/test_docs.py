@@ -13,6 +13,7 @@ from project import ROOT
 from pondpower.daemon.config import Config, parse_config
 from pondpower.daemon.labelling.questions import FlipQuestion
 from pondpower.daemon.mqtt.topics import Topics
+from pondpower.daemon.problems import PROBLEMS
 from pondpower.daemon.web.app import create_app
 from pondpower.daemon.web.token import read_token
 
@@ -61,6 +62,12 @@ def test_routes(tmp_path):
         assert app.test_client().get(route).status_code != 200
     described = {app.url_map.bind("").match(route)[0] for route in routes}
     assert {rule.endpoint for rule in app.url_map.iter_rules() if rule.endpoint.startswith("api.")} <= described
+
+
+def test_every_problem_is_in_the_manual_the_dashboard_and_the_blueprint():
+    assert {"pump_may_be_stopped", "battery_fading"} <= set(PROBLEMS)
+    for path in "docs/home-assistant.md", "deploy/dashboard.yaml", "deploy/blueprint.yaml":
+        assert set(re.findall(r"binary_sensor\.pond_problem_(\w+)", (ROOT / path).read_text())) == set(PROBLEMS), path
 
 
 def test_config_examples_are_accepted(tmp_path):

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Iterable
 
 from ...drivers.reading import Measures, Reading, State
-from ...models.forecast.to_grid import Forecast, Forecaster
 from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
-from ...models.forecast.routine import Routine
 from ...models.forecast.plug import IDLE, battery_feeds_nothing
+from ...models.forecast.routine import Routine
 from ...models.forecast.stopped_pump import DRAIN, Stop, StopWatch
+from ...models.forecast.to_grid import Forecast, Forecaster
 from ..config import Config
 from ..problems import STOPPED
 from ..store.checkpoint import Checkpoint

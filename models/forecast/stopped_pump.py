@@ -62,6 +62,8 @@ class StopWatch:
         before, self._last = self._last, self._routine.recent.last
         minute = self._last
         assert minute
+        if self._routine.recent.unbroken_since == minute.number:  # it may have run during the gap
+            self.stop, self._others_amps = None, 0.0
         if not (before and (pump_amps := self._routine.pump_amps(before.volts))):
             return
         self._note_step(before, minute, pump_amps)

@@ -248,11 +248,16 @@ def test_counters_never_fall_across_a_restart_of_the_daemon(home, pond, how):
 
 
 def test_a_silent_sensor_is_unknown_and_a_problem_with_evidence(home, pond):
+    use_blueprint(home)
     state, pond.state = pond.state, None
     home.shows(SOURCE, "unknown")
     home.shows("binary_sensor.pond_on_battery", "unknown")
     home.shows("sensor.pond_discharge_power", "unknown")
     assert "no reading since" in home.shows("binary_sensor.pond_problem_sensor_silent", "on")["evidence"]
+    tag = "pondpower/binary_sensor.pond_problem_sensor_silent"
+    (note, *_) = wait_for(lambda: [note for note in home("notifications") if note["data"]["tag"] == tag])
+    assert "no reading since" in note["message"]
+    use_blueprint(home, problems=[])  # or its clearing would reach the phone during a later test
     pond.state = state
     home.shows(SOURCE, state)
 

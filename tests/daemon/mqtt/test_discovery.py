@@ -11,7 +11,7 @@ from brokers import wait_for
 from project import ROOT
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.mqtt.commands import Label, Retrain, parse_command
+from pondpower.daemon.mqtt.commands import Dismiss, Label, Retrain, parse_command
 from pondpower.daemon.mqtt.discovery import discovery
 from pondpower.daemon.mqtt.topics import Topics
 
@@ -73,6 +73,7 @@ def test_each_button_sends_a_command_that_the_daemon_takes():
         "on_battery_now": Label("battery"),
         "on_grid_now": Label("grid"),
         "retrain": Retrain(),
+        "dismiss_stopped_pump": Dismiss(),
     }
 
 
@@ -93,4 +94,4 @@ def test_the_manual_names_every_entity_and_no_other():
 
 def test_the_commands_in_the_manual_are_taken():
     payloads = re.findall(r'`(\{"action".*?\})`', MANUAL)
-    assert len({type(parse_command(payload.encode(), retained=False)) for payload in payloads}) == 4
+    assert len({type(parse_command(payload.encode(), retained=False)) for payload in payloads}) == 5
