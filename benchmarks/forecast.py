@@ -9,15 +9,17 @@ all that while. Saying nothing counts as an endless miss. Both go by the same es
 import bisect
 import math
 import sys
+from dataclasses import replace
 
 import numpy as np
-from pond_minutes import FIRST_SEED, recorded_sites, simulated_site
+from pond_minutes import FIRST_SEED, random_pond, recorded_sites, simulated_site
 
 from pondpower.drivers.simulator.plant import DAY_S, HOUR_S
 from pondpower.models.forecast.routine import Routine
 from pondpower.models.forecast.to_grid import Forecaster
 
 DAYS, UNSCORED_DAYS = 16, 4
+AMPLE = {"capacity_h": 30, "panel_ratio": 5, "max_charge_ratio": 5}  # so that some nights are lasted
 NIGHT_S = 8 * HOUR_S  # a switch that comes this soon after "should last the night" proves it wrong
 
 
@@ -50,11 +52,11 @@ def report(name, scores):
     misses, nights = ([item for found in scores for item in found[part]] for part in (0, 1))
     line = f"{name:26}{len(misses):6}"
     for some in np.array(misses).T:
-        line += f"{np.median(some):9.1f}{np.mean(some <= 30):8.0%}{np.mean(np.isinf(some)):8.0%}"
+        line += f"{np.median(some):9.1f}{np.mean(some <= 30):8.1%}{np.mean(np.isinf(some)):8.0%}"
     print(line + (f"{np.mean(nights):8.1%} of {len(nights)}" if nights else ""), flush=True)
 
 
-def main(ponds=60, first_seed=FIRST_SEED):
+def main(ponds=45, first_seed=FIRST_SEED):
     print(f"{'':32}{'forecast':>25}{'charge over current':>25}")
     print(f"{'':26}{'asked':>6}" + f"{'median':>9}{'in 30':>8}{'silent':>8}" * 2 + "   lasted the night")
     kinds = {}
@@ -63,8 +65,13 @@ def main(ponds=60, first_seed=FIRST_SEED):
         report(name, kinds[kind][-1:])
     for kind, scores in kinds.items():
         report(f"all {kind}", scores)
-    for name, by_hand in ("random ponds", False), ("with hands and outages", True):
-        report(name, [score(simulated_site(first_seed + k, DAYS, by_hand)) for k in range(ponds)])
+    seeds = range(first_seed, first_seed + ponds)
+    for name, plants in {
+        "random ponds": map(random_pond, seeds),
+        "with hands and outages": (random_pond(seed, by_hand=True) for seed in seeds[: ponds // 3]),
+        "with ample batteries": (replace(random_pond(seed), **AMPLE) for seed in seeds[: ponds // 3]),
+    }.items():
+        report(name, [score(simulated_site(plant, DAYS)) for plant in plants])
 
 
 if __name__ == "__main__":

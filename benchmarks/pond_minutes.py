@@ -11,7 +11,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 from pondpower.drivers.recording import Recording
-from pondpower.drivers.simulator.readings import simulate_days
+from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import random_plant
 from pondpower.drivers.wiring_check import impossible_rows
 from pondpower.models.detector import Detector
@@ -47,8 +47,8 @@ def site_of(recording):
     return Site(minutes_of(recording, Detector(shipped_model()), MinuteMeans()), spells, float(times[0]))
 
 
-def simulated_site(seed, days, by_hand=False):
-    return site_of(Recording.join(simulate_days(random_pond(seed, by_hand), days)))
+def simulated_site(pond, days):
+    return site_of(simulate(pond, days))
 
 
 def recorded_sites():

@@ -109,7 +109,7 @@ def report(results, days):
     print(f"false alarms: {sum(counts)} in {years:.1f} years, on {np.count_nonzero(counts)} of {len(counts)} ponds")
 
 
-def main(ponds=60, days=45, first_seed=FIRST_SEED):
+def main(ponds=70, days=30, first_seed=FIRST_SEED):
     report([follow(*run_pond(first_seed + k, days)) for k in range(ponds)], days)
     for name, _, site in recorded_sites():
         print(f"{name}: {len(follow(site.minutes)[0])} alarms in {len(site.minutes) / 1440:.0f} days of readings")

@@ -12,6 +12,7 @@ from .discharge import Discharge, draining, resting_volts
 from .recent import AMPS, CHARGE_AH, VOLTS, Recent, quantile
 
 USUAL = 7  # discharges
+REGULAR = 0.4  # of the discharges must end alike, or something other than the battery decides
 ALIKE = 0.0025  # of the voltage
 LOOK_BACK_MINUTES = 40
 KNOTS_H = 5 / 60 * (1.12 ** np.arange(1, 36) - 1) / 0.12  # of the pump's charge: closest where the curve bends most
@@ -59,6 +60,7 @@ class CutOff:
         on_voltage = (len(by_volts), -0.7 * spread) >= (len(by_charge), -charge_spread)
         usual = (by_volts if on_voltage else by_charge)[-USUAL:]
         self.count = len(usual)
+        self.is_regular = len(by_volts if on_voltage else by_charge) >= REGULAR * len(discharges)
         self.volts, resting_v = quantile(map(_loaded, usual)), quantile(map(self._rested, usual))
         self.step_amps = quantile(found.step_amps for found in usual)
         self.most_ah = max(found.most_ah for found in usual)

@@ -98,7 +98,7 @@ def _by_charge(routine: Routine, last: Minute) -> tuple[float, bool]:
     """The minutes to the cut-off, which are infinite if none can be given, and whether it will last the night."""
     cut_off, daily = routine.cut_off, routine.daily()
     left = cut_off and cut_off.left(routine.recent)
-    if not (cut_off and daily and left and (routine.sees_sun or _is_plainly_draining(routine))):
+    if not (cut_off and cut_off.is_regular and daily and left and (routine.sees_sun or _is_plainly_draining(routine))):
         return math.inf, False
     minutes, volts = last.number + 1 + AHEAD, (last.volts + cut_off.volts) / 2
     today = 1 + (daily.brightness - 1) * np.exp(-((AHEAD / 600) ** 2))  # tomorrow's weather is its own
@@ -109,9 +109,15 @@ def _by_charge(routine: Routine, last: Minute) -> tuple[float, bool]:
         return likely if likely <= NEAR_MINUTES else math.inf, False
     soonest = _minutes_left(cut_off, left.amp_hours - left.doubt, DULL * sun - load)
     if soonest > _minutes_to_morning(sun, load):
-        return math.inf, True
+        return math.inf, not _leaves_early(routine, cut_off, last)
     latest = _minutes_left(cut_off, left.amp_hours + left.doubt, BRIGHT * sun - load)
     return likely if latest - soonest <= AGREE_MINUTES else math.inf, False
+
+
+def _leaves_early(routine: Routine, cut_off: CutOff, last: Minute) -> bool:
+    """Whether the pump has lately been leaving a battery that could have gone on."""
+    lately = [flip for flip in routine.flips if last.number - flip.number < 3 * DAY_MINUTES]
+    return sum(flip.volts > 1.01 * cut_off.volts for flip in lately) >= 2
 
 
 def _minutes_left(cut_off: CutOff, left_ah: float, amps: Floats) -> float:

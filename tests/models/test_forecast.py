@@ -60,8 +60,8 @@ def test_it_uses_no_later_reading_and_no_block_size(forecasts):
 
 
 def test_a_large_battery_that_has_filled_should_last_the_night():
-    large = replace(PLANT, capacity_h=20, panel_ratio=6, cloudiness=0, interval_s=60, start_charge=0.9)
-    dull = simulate(replace(large, panel_ratio=0), 1)  # shows where its cut-off is
+    large = replace(PLANT, capacity_h=20, panel_ratio=6, cloudiness=0.01, interval_s=60, start_charge=0.9)
+    dull = simulate(replace(large, panel_ratio=0.01), 1)  # shows where its cut-off is
     bright = simulate(replace(large, start_charge=large.off_charge), 3.8, START_S + DAY_S)
     routine, _ = follow(dull.join([dull, bright]))
     assert predict(routine, routine.recent.last) == (None, True)

@@ -148,6 +148,7 @@ def test_the_forecast_is_on_the_page_and_in_the_metrics(tmp_path, make_daemon, m
     owner = Visitor(make_daemon().config)
     assert "On battery until about 22:40" in owner.get("/")
     assert json.loads(owner.get("/api/status"))["to_grid_at"] == due.isoformat()
-    assert float(re.search(r"to_grid_timestamp_seconds (\d\S+)", owner.get("/metrics"))[1]) == due.timestamp()
+    metrics = owner.client.get("/metrics").text
+    assert float(re.search(r"(?m)^\w+to_grid_timestamp_seconds\S* (.+)", metrics)[1]) == due.timestamp()
     found.to_grid_at, found.lasts_the_night = None, True
     assert "should last the night" in owner.get("/")
