@@ -1,7 +1,6 @@
 """The forecast and the alarm for a stopped pump, as the loop keeps them. No clock and no I/O."""
 
 from collections import deque
-from collections.abc import Iterable
 
 from ...drivers.reading import Measures, Reading, State
 from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
@@ -20,11 +19,9 @@ GUESSED_AMPS = 1.0  # of a pump of which nothing is known yet
 class Follower:
     """All that is learned from the minutes. None of it is saved, since the stored samples give it again."""
 
-    def __init__(self, measures: Measures, past: Iterable[Minute] = ()) -> None:
+    def __init__(self, measures: Measures) -> None:
         self.routine = Routine(measures)
         self.forecaster, self.watch = Forecaster(self.routine), StopWatch(self.routine)
-        for minute in past:
-            self.add(minute, live=False)
 
     def add(self, minute: Minute, live: bool = True) -> bool:
         if taken := self.routine.add(minute):

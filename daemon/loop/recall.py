@@ -1,21 +1,56 @@
-"""The stored minutes from which the forecast learns the site again, after a restart or an import."""
+"""Learning the site again from the stored samples, after a restart or an import."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from ...drivers.reading import Measures, State
-from ...models.forecast.minutes import Minute, MinuteMeans
+from ...models.forecast.minutes import DAY_MINUTES, Minute, MinuteMeans
 from ...models.forecast.recent import DAYS
 from ...models.forecast.routine import KEPT
 from ..store import flips, samples
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S
+from .outlook import Follower
+from .writer import Job
 
 OLDEST_S = 180 * DAY_S
 
 
-def stored_minutes(db: Database, measures: Measures, until_s: float) -> Iterator[Minute]:
+class Recall:
+    """A job for the writer's thread. It reads a day at each turn, so that no flip waits long behind it."""
+
+    def __init__(
+        self,
+        measures: Measures,
+        until_s: float,
+        schedule: Callable[[Job], bool],
+        done: Callable[[Follower | None], None],
+    ) -> None:
+        """`done` is called once, with None if the store could not be read."""
+        self._until_s, self._schedule, self._done = until_s, schedule, done
+        self._follower = Follower(measures)
+        self._db: Database | None = None
+        self._minutes: Iterator[Minute] = iter(())
+
+    def __call__(self, db: Database | None) -> None:
+        finished = goes_on = False
+        try:
+            if db:
+                if db is not self._db:  # after a repair it starts again, and the follower skips what it has had
+                    self._db, self._minutes = db, _stored_minutes(db, self._follower.routine.measures, self._until_s)
+                day = list(islice(self._minutes, DAY_MINUTES))
+                for minute in day:
+                    self._follower.add(minute, live=False)
+                finished = len(day) < DAY_MINUTES
+                goes_on = not finished and self._schedule(self)
+        finally:
+            if not goes_on:
+                self._done(self._follower if finished else None)
+
+
+def _stored_minutes(db: Database, measures: Measures, until_s: float) -> Iterator[Minute]:
     """It holds one hour of samples at a time."""
     means = MinuteMeans(measures)
     for start_s, end_s in _spans(db, until_s):

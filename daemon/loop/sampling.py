@@ -28,7 +28,7 @@ from .alerts import Alerts
 from .backlog import MAX_WEIGHT, Entry
 from .outlook import Follower, Outlook
 from .publisher import Publisher
-from .recall import stored_minutes
+from .recall import Recall
 from .tracker import Tracker
 from .wallclock import WallClock
 from .writer import Job, Writer
@@ -206,20 +206,16 @@ class Loop:
 
     def _recall(self, until_s: float) -> None:
         """Have the writer's thread learn the site from the store, while sampling goes on."""
-        outlook, meanwhile, measures = self.outlook, self.outlook.start_recall(), self._config.sensor.measures
+        meanwhile, self._recall_due = self.outlook.start_recall(), False
 
-        def recall(db: Database | None) -> None:
-            recalled = None
-            try:
-                recalled = Follower(measures, stored_minutes(db, measures, until_s)) if db else None
-            finally:
-                with self._lock:
-                    if outlook.meanwhile is meanwhile:  # or a newer recall has been asked for
-                        outlook.take_up(recalled)
+        def done(recalled: Follower | None) -> None:
+            with self._lock:
+                if self.outlook.meanwhile is meanwhile:  # or a newer recall has been asked for
+                    self.outlook.take_up(recalled)
 
-        self._recall_due = False
-        if not (self.after_flush if self.samples > 1 else self._writer.schedule)(recall):
-            outlook.take_up(None)
+        job = Recall(self._config.sensor.measures, until_s, self._writer.schedule, done)
+        if not (self.after_flush if self.samples > 1 else self._writer.schedule)(job):
+            done(None)
 
     def _announce(self, flip: Flip | None) -> None:
         """Store the tracker's new state, with its flip if there is one."""
