@@ -13,6 +13,7 @@ from .options import config_option, read_config
 def dismiss(config_path: Path) -> None:
     """Dismiss the warning that the pump may be stopped.
 
-    It is not raised again until the pump has been seen to run.
+    It is not raised again until the pump has been seen to run. Without a smart plug as the truth topic, a pump that
+    stops while on the grid cannot be seen.
     """
     click.echo(dismiss_stop(read_config(config_path).data_dir))

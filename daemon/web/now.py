@@ -44,10 +44,11 @@ def dismiss() -> ResponseReturnValue:
 
 
 def _live() -> dict[str, object]:
-    found = read_status(config())
+    found, truth = read_status(config()), config().truth
     since_s = found.since and datetime.fromisoformat(found.since).timestamp()
     learning = found.voltage is not None and found.problems.get("model") == LEARNING
-    return {"status": found, "since_s": since_s, "learning": learning, "problems": PROBLEMS}
+    has_plug = truth is not None and truth.grid_above is not None
+    return {"status": found, "since_s": since_s, "learning": learning, "problems": PROBLEMS, "has_plug": has_plug}
 
 
 def _last_day() -> dict[str, object]:
