@@ -63,7 +63,7 @@ def pick_jam(today, pump_amps, rng):
 
 
 def run_pond(seed, days):
-    """Its healthy minutes. For each jam, its time, whether it was dark, and the minutes that would have followed."""
+    """Its healthy minutes. For each jam, its time, its kind, and the minutes that would have followed."""
     pond, rng = random_pond(seed), np.random.default_rng(seed)
     battery, detector, means = Battery(pond), Detector(shipped_model()), MinuteMeans()
     minutes, jams = [], []
@@ -77,18 +77,21 @@ def run_pond(seed, days):
             jammed = jammed[jammed.times <= jam_s + IN_TIME_S]
             after = minutes_of(jammed, Detector(shipped_model(), memory=memory), at_midnight[1])
             dark = sun.at(jam_s % DAY_S) < DARK * pond.pump_watts
-            jams.append((jam_s, dark, [minute for known_s, minute in after if known_s > jam_s]))
+            kind = (
+                "in daylight" if not dark else "in the dark" + ", read less than once a minute" * (pond.interval_s > 60)
+            )
+            jams.append((jam_s, kind, [minute for known_s, minute in after if known_s > jam_s]))
     return minutes, jams
 
 
 def follow(minutes, jams=()):
-    """The false alarms, and for each jam whether it was dark and whether it was caught."""
+    """The false alarms, and for each jam its kind and whether it was caught."""
     routine = Routine("net")
     watch, waiting, alarms, caught = StopWatch(routine), list(jams), set(), []
     for known_s, minute in minutes:
         if waiting and waiting[0][0] < known_s:
-            _, dark, after = waiting.pop(0)
-            caught.append((dark, any(stops(*copy.deepcopy((routine, watch)), after))))
+            _, kind, after = waiting.pop(0)
+            caught.append((kind, any(stops(*copy.deepcopy((routine, watch)), after))))
         alarms.update(stops(routine, watch, [minute]))
     return alarms, caught
 
@@ -102,14 +105,15 @@ def stops(routine, watch, minutes):
 
 
 def report(results, days):
-    dark, caught = np.array([jam for _, jams in results for jam in jams]).T
-    for name, some in ("all", dark | True), ("in the dark", dark), ("in daylight", ~dark):
-        print(f"caught, {name}: {caught[some].mean():.1%} of {some.sum()}")
+    jams = [jam for _, found in results for jam in found]
+    for name in "all", *sorted({kind for kind, _ in jams}):
+        caught = [in_time for kind, in_time in jams if name in ("all", kind)]
+        print(f"caught, {name}: {np.mean(caught):.1%} of {len(caught)}")
     counts, years = [len(alarms) for alarms, _ in results], len(results) * days / 365
     print(f"false alarms: {sum(counts)} in {years:.1f} years, on {np.count_nonzero(counts)} of {len(counts)} ponds")
 
 
-def main(ponds=70, days=30, first_seed=FIRST_SEED):
+def main(ponds=80, days=30, first_seed=FIRST_SEED + 1000):
     report([follow(*run_pond(first_seed + k, days)) for k in range(ponds)], days)
     for name, _, site in recorded_sites():
         print(f"{name}: {len(follow(site.minutes)[0])} alarms in {len(site.minutes) / 1440:.0f} days of readings")

@@ -52,7 +52,7 @@ class StopWatch:
         self._earlier: deque[int] = deque(maxlen=8)  # the minutes of the last stops
         self._others_amps = 0.0  # what went on draining after the stop
         self._drain: Minute | None = None  # the last minute of one, while its end may yet prove to be a stop
-        self._empty_ah = math.inf  # a count of charge at which it may have reached the cut-off since
+        self._empty_ah: float | None = None  # a count of charge at which it may have reached the cut-off since
 
     def is_drain(self, amps: float, pump_amps: float) -> bool:
         return amps < self._others_amps - DRAIN * pump_amps
@@ -69,16 +69,20 @@ class StopWatch:
         self._note_step(before, minute, pump_amps)
         if self.is_drain(minute.amps, pump_amps):
             self.stop, self._others_amps = None, 0.0
-            self._drain = minute if before.state == minute.state == State.BATTERY else None
+            self._empty_ah = None
+            if before.state != State.BATTERY:
+                self._drain = None
+            elif minute.state == State.BATTERY:  # or the drain ended within this minute
+                self._drain = minute
         elif self._drain:
-            self._wait_for_dusk(self._drain, before, minute, pump_amps)
+            self._wait_for_dusk(self._drain, minute, pump_amps)
         while self._steps and minute.number >= self._steps[0].minute.number + SURE_MINUTES:
             if self._is_stop(step := self._steps.popleft(), minute) and self._raise(step.before):
                 self._others_amps = min(max(minute.amps, -MOST_OTHERS * pump_amps), 0.0)
 
     def _note_step(self, before: Minute, minute: Minute, pump_amps: float) -> None:
         rise, draining = minute.rise_amps / pump_amps, before.state == State.BATTERY and before.amps < 0
-        if LEAST_STEP < rise < MOST_STEP and draining and minute.number - before.number <= SURE_MINUTES:
+        if SHARP < rise < MOST_STEP and draining and minute.number - before.number <= SURE_MINUTES:
             calm = not self._sharp or minute.number - self._sharp[-1] > CALM_MINUTES
             if (spare := self._spare_minutes(before, pump_amps)) > SPARE_MINUTES:
                 self._steps.append(_Step(before, minute, spare, calm))
@@ -97,22 +101,26 @@ class StopWatch:
             return False
         before, after = step.before.amps / pump_amps, rows[:, AMPS] / pump_amps
         stayed = after.min() - before > DRAIN
-        if stayed and rows[:, ON_BATTERY].mean() < 0.5 and step.spare_minutes > AMPLE_MINUTES:
+        rise = step.minute.rise_amps / pump_amps
+        if stayed and rise > LEAST_STEP and rows[:, ON_BATTERY].mean() < 0.5 and step.spare_minutes > AMPLE_MINUTES:
             return True
         if not routine.sees_sun or daily.days < LEAST_DAYS:
             return False
         sun, load = (watts / (pump_amps * now.volts) for watts in daily.at_best(step.minute.number))
         beyond_sun = after.min() + load - sun  # what the week's best sun could not give, were the pump running
-        misfit = abs(after[0] - before - step.minute.rise_amps / pump_amps)  # a cloud's edge goes on rising
-        if sun < 0.3 and stayed and after.min() > -MOST_OTHERS:
+        misfit = abs(after[0] - before - rise)  # a cloud's edge goes on rising
+        in_the_dark = sun < 0.3 and stayed and after.min() > -MOST_OTHERS
+        if rise <= LEAST_STEP:  # a sensor that gives means splits a step between two readings
+            return bool(in_the_dark and abs(after).max() < 0.2)
+        if in_the_dark:
             return True
         under_a_calm_sky = step.calm and misfit < 0.25 and beyond_sun > 0.2
         to_rest = before < -0.7 and -0.4 < after.min() < 0.2 and np.ptp(after) < 0.2
         return bool(daily.days > SKY_DAYS and (under_a_calm_sky or (to_rest and misfit < 0.15 and beyond_sun > 0.45)))
 
-    def _wait_for_dusk(self, drain: Minute, before: Minute, minute: Minute, pump_amps: float) -> None:
+    def _wait_for_dusk(self, drain: Minute, minute: Minute, pump_amps: float) -> None:
         routine, charge_ah = self._routine, float(self._routine.recent.rows(1)[0, CHARGE_AH])
-        if before is drain:
+        if self._empty_ah is None:
             self._empty_ah = charge_ah - (self._spare_minutes(drain, pump_amps) - AMPLE_MINUTES) * pump_amps / 60
         if charge_ah < self._empty_ah or routine.recent.unbroken_since > drain.number:
             self._drain = None
