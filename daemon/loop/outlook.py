@@ -124,7 +124,8 @@ class Outlook:
                 )
 
     def _pump_amps(self, volts: float) -> float:
-        by_config = (self._config.pump.watts or 0) / max(volts, 1)
+        watts = self._config.pump.watts or 0.0
+        by_config = (min(watts) if isinstance(watts, list) else watts) / max(volts, 1)
         return self._follower.routine.pump_amps(volts) or by_config or GUESSED_AMPS
 
 

@@ -78,7 +78,7 @@ def test_word_that_it_runs_on_the_grid_explains_a_stop(stopped):
 
 
 def test_with_a_plug_no_draw_on_either_side_is_a_stop_and_no_label():
-    outlook = new_outlook(**PLUG)
+    outlook = new_outlook(**PLUG, pump={"watts": [95] * 3 + [180] * 9})
     assert feed(outlook, 6000, 10, -0.05, State.GRID, plug=State.GRID) == {State.GRID}
     assert feed(outlook, 6600, 6, -0.05, State.GRID, plug=State.BATTERY) == {State.UNKNOWN}
     assert "smart plug" in outlook.evidence
