@@ -102,7 +102,8 @@ class StopWatch:
         before, after = step.before.amps / pump_amps, rows[:, AMPS] / pump_amps
         stayed = after.min() - before > DRAIN
         rise = step.minute.rise_amps / pump_amps
-        if stayed and rise > LEAST_STEP and rows[:, ON_BATTERY].mean() < 0.5 and step.spare_minutes > AMPLE_MINUTES:
+        flipped = rows[:, ON_BATTERY].mean() < 0.5 and self._lately(now) < 2
+        if stayed and rise > LEAST_STEP and flipped and step.spare_minutes > AMPLE_MINUTES:
             return True
         if not routine.sees_sun or daily.days < LEAST_DAYS:
             return False
@@ -114,9 +115,11 @@ class StopWatch:
             return bool(in_the_dark and abs(after).max() < 0.2)
         if in_the_dark:
             return True
+        if daily.days < SKY_DAYS or step.spare_minutes == math.inf or self._lately(now):
+            return False
         under_a_calm_sky = step.calm and misfit < 0.25 and beyond_sun > 0.2
         to_rest = before < -0.7 and -0.4 < after.min() < 0.2 and np.ptp(after) < 0.2
-        return bool(daily.days > SKY_DAYS and (under_a_calm_sky or (to_rest and misfit < 0.15 and beyond_sun > 0.45)))
+        return bool(under_a_calm_sky or (to_rest and misfit < 0.15 and beyond_sun > 0.45))
 
     def _wait_for_dusk(self, drain: Minute, minute: Minute, pump_amps: float) -> None:
         routine, charge_ah = self._routine, float(self._routine.recent.rows(1)[0, CHARGE_AH])
@@ -126,8 +129,11 @@ class StopWatch:
             self._drain = None
         elif minute.number - drain.number > SURE_MINUTES + 1 and too_dark_to_run(routine, most_sun=0.05):
             # A clock that moves the pump in sunshine would be found here every evening.
-            habit = sum(drain.number - earlier < HABIT_MINUTES for earlier in self._earlier) >= 2
-            self._raise(drain, unless=habit or routine.timer_minute() is not None)
+            self._raise(drain, unless=self._lately(drain) >= 2 or routine.timer_minute() is not None)
+
+    def _lately(self, now: Minute) -> int:
+        """How many stops the last week has had. Where they are common, weak evidence is not enough."""
+        return sum(now.number - earlier < HABIT_MINUTES for earlier in self._earlier)
 
     def _spare_minutes(self, drain: Minute, pump_amps: float) -> float:
         """For how long the pump could surely have run on. Infinite where only the voltage can say."""
