@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...drivers.reading import State
+from ..clock import horizon_s
 from ..config import Config
 from ..labelling import questions, review
+from ..reports import battery, savings
 from ..reports.energy import energy
 from ..store import flips, import_notes, recovery, samples, thinning
 from ..store.checkpoint import SampleBatch
@@ -37,6 +39,7 @@ class Housekeeping:
         self.due_s = self._done_s = 0.0
         self._config, self._publisher, self._afterwards = config, publisher, afterwards
         self._newest: SampleBatch | None = None
+        self._config_followed = False
 
     def stored(self, batch: SampleBatch) -> None:
         self.due_s = min(self.due_s, self._done_s + SOON_S)
@@ -61,7 +64,10 @@ class Housekeeping:
         waiting = review.queue(db)
         first_s, last_s = samples.extent(db) or (0, 0)
         storage = recovery.loss(db) or self._low_space()
-        self.findings = Findings(len(waiting), low_v, storage, last_s - first_s, import_notes.count(db))
+        fading = battery.health(db, config.sensor.measures, horizon_s(config, db), keep=True).fading
+        self.findings = Findings(len(waiting), low_v, storage, last_s - first_s, import_notes.count(db), fading)
+        if not self._config_followed:  # only once, since the file may have changed after this process read it
+            self._config_followed = savings.follow_config(db, config)
         self._ask(db, waiting)
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))

@@ -1,13 +1,18 @@
 """The `energy` topic. It counts only what is committed, so that no crash can make a counter fall."""
 
+import numpy as np
 from msgspec import Struct
 
-from ..config import Config, Pump
-from ..store import counters, samples
+from ...drivers.reading import MILLI
+from ...drivers.recording import Floats
+from ..config import Config
+from ..store import counters, prices, samples, timeline
 from ..store.counters import PumpCycle
 from ..store.database import Database
+from ..store.prices import Prices
+from ..store.units import to_ms
 from ..times import iso
-from .savings import report
+from . import usage
 
 
 class Energy(Struct, kw_only=True):
@@ -23,23 +28,34 @@ class Energy(Struct, kw_only=True):
 
 def energy(db: Database, config: Config, now_s: float, clock_set: bool) -> Energy:
     battery, measures = counters.battery(db), config.sensor.measures
-    since_s = _pump_since_s(db, config.pump, now_s, clock_set)
-    pump = report(db, config.pump, since_s, horizon_s=now_s).total
+    known = prices.read(db, config.pump)
+    since_s, (battery_kwh, grid_kwh, saved) = _pump_counters(db, known, now_s, clock_set)
     return Energy(
         battery_in_kwh=round(battery.in_kwh, 3) if measures == "net" else None,
         battery_out_kwh=round(battery.out_kwh, 3) if measures in ("net", "discharge") else None,
-        pump_battery_kwh=pump.battery_kwh and round(pump.battery_kwh, 4),
-        pump_grid_kwh=pump.grid_kwh and round(pump.grid_kwh, 4),
-        saved=pump.saved and round(pump.saved, 4),
+        pump_battery_kwh=battery_kwh if known.watts else None,
+        pump_grid_kwh=grid_kwh if known.watts else None,
+        saved=saved if known.watts and known.tariff else None,
         pump_since=iso(since_s),
     )
 
 
-def _pump_since_s(db: Database, pump: Pump, now_s: float, clock_set: bool) -> float:
-    """New watts or a new tariff would rewrite the past, so they start the pump's counters from zero."""
+def _pump_counters(db: Database, known: Prices, now_s: float, clock_set: bool) -> tuple[float, list[float]]:
+    """Home Assistant has booked the past already, so the counters carry on from where the earlier prices left them."""
     cycle = counters.pump_cycle(db)
-    if not cycle or (cycle.watts, cycle.tariff) != (pump.watts, pump.tariff) or (clock_set and cycle.since_s > now_s):
+    if not cycle or (clock_set and cycle.since_ms > to_ms(now_s)):
         _, last_s = samples.extent(db) or (0, now_s)
-        cycle = PumpCycle(pump.watts, pump.tariff, now_s if clock_set else last_s)
-        counters.start_pump_cycle(db, cycle)
-    return cycle.since_s
+        cycle = PumpCycle(to_ms(now_s if clock_set else last_s), known.watts, known.tariff)
+        counters.save_pump_cycle(db, cycle)
+    since_s = cycle.since_ms / MILLI
+    states = timeline.corrected(db, since_s, now_s)
+
+    def count(at: Prices) -> Floats:
+        [used] = usage.between(states, at, [since_s, max(since_s, now_s)])
+        return np.array([used.battery_kwh or 0, used.grid_kwh or 0, used.saved or 0], np.float64)
+
+    totals = count(Prices(cycle.watts, cycle.tariff)) + cycle.offsets
+    if (cycle.watts, cycle.tariff) != (known.watts, known.tariff):
+        offsets = tuple((totals - count(known)).tolist())
+        counters.save_pump_cycle(db, PumpCycle(cycle.since_ms, known.watts, known.tariff, offsets))
+    return since_s, [round(total, 4) + 0.0 for total in totals.tolist()]  # the sum turns -0 into 0

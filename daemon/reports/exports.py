@@ -12,12 +12,15 @@ from msgspec.structs import asdict
 from ...drivers.files.writer import Format, Writer
 from ...drivers.reading import State
 from ..access import open_store
+from ..clock import horizon_s
+from ..config import Config
 from ..store import drafts, flips, labels, samples
 from ..store.blocks import Samples
 from ..store.database import Database
 from ..store.timeline import labelled, settled
 from ..store.units import just_after
 from ..times import HOUR_S, iso
+from . import days
 from .flip_marks import Mark, marks
 
 Log = Literal["flips", "samples", "labels"]
@@ -26,6 +29,9 @@ COLUMNS = {
     "flips": "id,timestamp,state,voltage,current,probability,cause,model,answer,clock_set,unix_time,hindsight",
     "samples": "timestamp,voltage,current,detected,probability,state,clock_set,unix_time,hindsight",
     "labels": "id,timestamp,origin,kind,start,end,state,flip_id,undoes,standing,note,unix_time,unix_start,unix_end",
+    "days": "date,battery_hours,grid_hours,stopped_hours,unknown_hours,battery_in_kwh,battery_out_kwh,switches,"
+    "to_battery_at,to_battery_volts,to_grid_at,to_grid_volts,capacity_ah,capacity_kwh,"
+    "pump_battery_kwh,pump_grid_kwh,saved",
 }
 
 
@@ -37,6 +43,30 @@ def export(
     with open_store(data_dir) as db:
         yield writer.header
         yield from {"flips": _flips, "samples": _samples, "labels": _labels}[what](db, since_s, until_s, writer)
+
+
+def export_days(
+    config: Config, since_s: float = 0, until_s: float = math.inf, format: Format = "csv"
+) -> Iterator[bytes]:
+    """The whole of each local day that the range touches."""
+    writer = Writer(format, COLUMNS["days"].split(","))
+    with open_store(config.data_dir) as db:
+        yield writer.header
+        for day in days.between(db, config, since_s, until_s, horizon_s(config, db)):
+            yield writer.records([_day_record(day)])
+
+
+def _day_record(day: days.Day) -> dict[str, object]:
+    """Of several switches, it has the first to the battery and the last to the grid."""
+    record = vars(day.usage) | {"date": day.date.isoformat(), "switches": len(day.switches)}
+    record |= {"pump_battery_kwh": day.usage.battery_kwh, "pump_grid_kwh": day.usage.grid_kwh}
+    record |= {"battery_in_kwh": day.in_kwh, "battery_out_kwh": day.out_kwh}
+    for state, switches in ((State.BATTERY, day.switches), (State.GRID, day.switches[::-1])):
+        if switch := next((switch for switch in switches if switch.state == state), None):
+            record |= {f"to_{state.word}_at": iso(switch.time_s), f"to_{state.word}_volts": switch.volts}
+    if full := day.full_discharge:
+        record |= {"capacity_ah": round(full.amp_hours, 2), "capacity_kwh": full.kwh}
+    return {name: round(value, 3) if isinstance(value, float) else value for name, value in record.items()}
 
 
 def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> Iterator[bytes]:

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from ...drivers.reading import MILLI
 from .blocks import Samples
 from .database import Database, read_note, write_note
-from .units import to_ms
+from .prices import Rate, Value
 
 BATTERY, CYCLE = "battery_kwh", "pump_cycle"
 
@@ -18,17 +18,18 @@ class BatteryEnergy(NamedTuple):
     out_kwh: float = 0.0
 
 
-class PumpCycle(NamedTuple):
-    """The pump's counters started from zero at `since_s`, with these settings."""
+class PumpCycle(Struct):
+    """The pump's counters started from zero at `since_ms`."""
 
-    watts: float | list[float] | None
-    tariff: float | None
-    since_s: float
-
-
-class _StoredCycle(Struct):
-    basis: tuple[float | list[float] | None, float | None]
     since_ms: int
+    watts: list[Rate] = []  # as they stood when last counted
+    tariff: list[Rate] = []
+    offsets: tuple[float, float, float] = (
+        0,
+        0,
+        0,
+    )  # which cancel what corrected prices did to the two energies and the money
+    basis: tuple[Value | None, float | None] | None = None  # the one watts and tariff that earlier versions kept
 
 
 def count_battery(db: Database, samples: Samples, gap_s: float) -> None:
@@ -44,12 +45,14 @@ def battery(db: Database) -> BatteryEnergy:
 
 
 def pump_cycle(db: Database) -> PumpCycle | None:
-    note = read_note(db, CYCLE, _StoredCycle)
-    return PumpCycle(*note.basis, note.since_ms / MILLI) if note else None
+    cycle = read_note(db, CYCLE, PumpCycle)
+    if cycle and cycle.basis:
+        cycle.watts, cycle.tariff = ([Rate(0, value)] if value else [] for value in cycle.basis)
+    return cycle
 
 
-def start_pump_cycle(db: Database, cycle: PumpCycle) -> None:
-    write_note(db, CYCLE, {"basis": [cycle.watts, cycle.tariff], "since_ms": to_ms(cycle.since_s)})
+def save_pump_cycle(db: Database, cycle: PumpCycle) -> None:
+    write_note(db, CYCLE, to_builtins(cycle))
 
 
 def start_again(db: Database) -> None:

@@ -1,5 +1,6 @@
 """Samples summed up over periods of a few widths, so that no page has to read a year of them."""
 
+import json
 import math
 from typing import NamedTuple
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats
+from ..times import HOUR_S
 from .blocks import Ints, Samples, edges
 from .database import Database
+from .timeline import Timeline
 from .units import to_ms
 
 WIDTHS_S = (600, 7200, 86400)
@@ -37,6 +40,16 @@ def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
     starts_ms, counts, *columns = np.array(rows, np.float64).reshape(-1, 8).T
     values = [column / MILLI for column in columns]
     return Periods(starts_ms / MILLI, counts, Spread(*values[:3]), Spread(*values[3:]))
+
+
+def times_of_runs(db: Database, runs: set[int], since_s: float, until_s: float) -> Timeline:
+    """The finest periods in a range that hold samples of those runs. A summary itself knows no run."""
+    query = (
+        "SELECT start_ms / ?4 * ?4 / 1000.0, (end_ms / ?4 + 1) * ?4 / 1000.0 FROM blocks "
+        "WHERE start_ms >= ?1 AND start_ms < ?2 AND run IN (SELECT value FROM json_each(?3))"
+    )
+    values = to_ms(since_s - HOUR_S), to_ms(until_s), json.dumps(list(runs)), to_ms(WIDTHS_S[0])
+    return Timeline.covering(db.execute(query, values).fetchall() if runs else [])
 
 
 def add(db: Database, samples: Samples, skip: int = 0) -> None:

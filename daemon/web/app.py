@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ..config import Config
-from . import api, drawing, guard, history, labelling, model, now, review, savings, wording
+from . import api, days, drawing, guard, history, labelling, model, now, review, savings, wording
 from .context import is_for_a_program
 
 MAX_BODY_BYTES = 16 * 1024
@@ -18,11 +18,12 @@ MAX_BODY_BYTES = 16 * 1024
 def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
+    app.config["CONFIG_PATH"] = config_path
     app.config["DOWNLOAD_SLOTS"] = BoundedSemaphore(api.MAX_DOWNLOADS)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(drawing=drawing, pond=config.name)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
-    for module in (guard, api, now, history, review, labelling, model, savings):
+    for module in (guard, api, now, history, days, review, labelling, model, savings):
         app.register_blueprint(module.routes)
     app.register_error_handler(PondpowerError, _explain)
     app.register_error_handler(HTTPException, _refuse)

@@ -56,6 +56,15 @@ def areas(chart: Chart, shading: Shading) -> dict[str, str]:
     return {"battery": area(1, 1 - shading.battery), "grid": area(0, shading.grid)}
 
 
+def day_scale(values: list[float]) -> tuple[float, list[Mark]]:
+    """The top of an axis that starts at zero, and its marks."""
+    most = max(values, default=0) or 1
+    power = 10 ** math.floor(math.log10(most / 3))
+    step = next(size * power for size in (1, 2, 5, 10, 20) if most / (size * power) <= 3)
+    steps = math.ceil(most / step)
+    return steps * step, [(round(100 - 100 * number / steps, 1), f"{number * step:g}") for number in range(steps + 1)]
+
+
 def percent(chart: Chart, time_s: float) -> float:
     return round((time_s - chart.since_s) / (chart.until_s - chart.since_s) * 100, 2)
 

@@ -1,18 +1,98 @@
-"""The Savings page."""
+"""The Savings page, and the forms that set the watts, the tariff, the cost and the install date."""
 
-from datetime import date
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import date, timedelta
 
-from flask import Blueprint, render_template
+from flask import Blueprint, current_app, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
-from ..clock import horizon_s
-from ..reports.savings import report
-from .context import config, latest_s, store
+from ...drivers.errors import ConfigError, InputError
+from ...drivers.reading import MILLI
+from ..clock import daemon_time_s, horizon_s
+from ..config import load_config
+from ..reports.dates import day_after, midnight_s, parse_day
+from ..reports.savings import follow_config, report
+from ..store import prices
+from ..store.database import Database
+from ..store.prices import Kind, Prices, Value
+from ..store.units import just_after
+from .context import config, store, whole_number
 
-routes = Blueprint("savings", __name__)
+routes = Blueprint("savings", __name__, url_prefix="/savings")
+
+MAX_AHEAD = timedelta(days=366)  # a tariff is often announced before it begins
+MAX_VALUE = 1e12
 
 
-@routes.get("/savings")
+@routes.get("")
 def page() -> str:
+    pump = config().pump
     with store() as db:
-        found, today = report(db, config().pump, horizon_s=horizon_s(config(), db)), date.fromtimestamp(latest_s(db))
-    return render_template("savings.html", report=found, pump=config().pump, today=today)
+        _follow_config(db)
+        found, known = report(db, pump, horizon_s=horizon_s(config(), db)), prices.read(db, pump)
+    saved = "saved" in request.args
+    return render_template(
+        "savings.html", report=found, prices=known, currency=pump.currency, today=_today(), saved=saved
+    )
+
+
+@routes.post("/<any(watts, tariff):kind>")
+def rate(kind: Kind) -> ResponseReturnValue:
+    """A form names its rate by the time that it began, so that a double tap does the same thing twice."""
+    form = request.form
+    if "day" in form:
+        day = parse_day(form["day"], _today() + MAX_AHEAD)
+        since_s, until_s = midnight_s(day), midnight_s(day_after(day))
+    else:
+        since_s = whole_number(form.get("since_ms", "")) / MILLI
+        until_s = just_after(since_s)
+    value = None if "remove" in form else _value(kind, form.get("value", ""))
+    with _changing() as changed:
+        changed.remove(kind, since_s, until_s)
+        if value:
+            changed.set(kind, since_s, value)
+    return redirect(url_for(".page", saved=1), 303)
+
+
+@routes.post("/system")
+def system() -> ResponseReturnValue:
+    cost, installed = (request.form.get(name, "").strip() for name in ("system_cost", "installed"))
+    with _changing() as changed:
+        changed.system_cost = _number("the cost", cost) if cost else None
+        changed.installed = parse_day(installed, _today()) if installed else None
+    return redirect(url_for(".page", saved=1), 303)
+
+
+@contextmanager
+def _changing() -> Iterator[Prices]:
+    with store() as db:
+        _follow_config(db)
+        with prices.changing(db, config().pump) as changed:
+            yield changed
+
+
+def _follow_config(db: Database) -> None:
+    """The file as it is now, which the daemon may have read since this server did."""
+    with suppress(ConfigError):
+        follow_config(db, load_config(current_app.config["CONFIG_PATH"]))
+
+
+def _value(kind: Kind, text: str) -> Value:
+    words = text.replace(",", " ").split()
+    if kind == "tariff" or len(words) < 2:
+        return _number(f"the {kind}", text)
+    if len(words) != 12:
+        raise InputError(f"the watts must be one number, or twelve for January to December, not {len(words)}")
+    return [_number("a month's watts", word, zero_allowed=True) for word in words]
+
+
+def _number(name: str, text: str, zero_allowed: bool = False) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(text)) < MAX_VALUE and (value or zero_allowed):
+            return value
+    raise InputError(f"{name} must be a number {'from' if zero_allowed else 'above'} zero, not {text[:40]!r}")
+
+
+def _today() -> date:
+    return date.fromtimestamp(daemon_time_s(config().data_dir))

@@ -1,6 +1,6 @@
 """Times and figures as the pages show them. Each function is a template filter."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from ...drivers.reading import State
 from ..times import duration, iso
@@ -17,6 +17,15 @@ def when(time_s: float, after_s: float | None = None) -> str:
 def day(time_s: float) -> str:
     moment = datetime.fromtimestamp(time_s)
     return f"{moment:%a} {moment.day} {moment:%b}" + ("" if moment.year == datetime.now().year else f" {moment.year}")
+
+
+def dated(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def plain(value: float | list[float] | None) -> str:
+    """For a field, as the owner would type it."""
+    return ", ".join(map(plain, value)) if isinstance(value, list) else "" if value is None else f"{value:.12g}"
 
 
 def field(time_s: float) -> str:
@@ -46,4 +55,4 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
 
 
-FILTERS = (when, day, field, stamp, lasting, source, figure, sentence)
+FILTERS = (when, day, dated, plain, field, stamp, lasting, source, figure, sentence)
