@@ -16,6 +16,7 @@ from pondpower.daemon.reports.battery import health
 from pondpower.daemon.store import samples
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
+from pondpower.drivers.simulator.battery import TABLE_STEPS, Battery
 from pondpower.drivers.simulator.plant import DAY_S, START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import random_plant
@@ -30,7 +31,13 @@ def other_pump(plant, factor):
     ratios = ("panel_ratio", "capacity_h", "max_charge_ratio", "grid_charge_ratio", "dc_load_ratio")
     changes = {name: getattr(plant, name) / factor for name in ratios}
     changes |= {name: getattr(plant, name) * factor for name in ("pump_watts", "sag", "slow_sag", "surface_charge")}
-    return replace(plant, **changes)
+    other = replace(plant, **changes)
+    if plant.control != "voltage":
+        return other
+    # The switch keeps its cut-off, which another sag reaches at another charge.
+    battery = Battery(plant)
+    resting_v = battery.resting_v[int(plant.off_charge * TABLE_STEPS)] + battery.off_v - Battery(other).off_v
+    return replace(other, off_charge=float(np.searchsorted(battery.resting_v, resting_v)) / TABLE_STEPS)
 
 
 CHANGES = {

@@ -41,6 +41,7 @@ ROUTES = [
     "/",
     "/now/live",
     *(f"/history?span={span}" for span in ("hour", "day", "week", "month", "year")),
+    "/days",
     "/review",
     "/review/1",
     "/labels",
@@ -48,7 +49,7 @@ ROUTES = [
     "/savings",
     "/api/status",
     "/metrics",
-    *(f"/api/{log}.csv?since={{last_day}}" for log in ("flips", "labels")),
+    *(f"/api/{log}.csv?since={{last_day}}" for log in ("flips", "labels", "days")),
     "/api/samples.csv?since={last_hour}",
 ]
 

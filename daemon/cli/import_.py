@@ -8,10 +8,12 @@ from tqdm import tqdm
 from ...drivers.files.options import ReadOptions
 from ...drivers.files.sign import open_checked
 from ...drivers.reading import Measures
+from ..access import open_store
 from ..config import load_config
 from ..datadir import make_data_dir
 from ..privileges import become_owner
 from ..reports.imports import import_days
+from ..reports.savings import follow_config
 from .options import config_option
 from .reading_options import measures_option, reading_options, unless_net
 
@@ -32,6 +34,8 @@ def import_(file: Path, config_path: Path, measures: Measures | None, reading: R
     said, measures = measures or unless_net(config.sensor.measures), measures or config.sensor.measures
     with open_checked(file, reading, said, scratch_dir=config.data_dir) as log:
         become_owner(config)  # only now, since the file may be somewhere that only the caller can reach
+        with open_store(config.data_dir) as db:
+            follow_config(db, config)
         with tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar:
             done = import_days(config.data_dir, file, log.days(), measures, bar.update)
     lines = [f"Added {done.added:,} readings and {done.flips:,} flips"]

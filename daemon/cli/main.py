@@ -31,6 +31,7 @@ COMMANDS = {
     "label": Entry("label", "Say what really fed the pump."),
     "review": Entry("review", "Answer questions about the times that are in doubt."),
     "report": Entry("report", "Show hours, energy and money saved, by month."),
+    "new-battery": Entry("new_battery", "Say that a new battery was fitted."),
     "retrain": Entry("retrain", "Settle the history, train, and use the result if it is better."),
     "models": Entry("models", "List the model in use and the ones before it."),
     "rollback": Entry("models", "Go back to the model before the one in use."),

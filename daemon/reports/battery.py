@@ -22,6 +22,7 @@ NOTE = "battery_health"
 WEEK_S = 7 * DAY_S
 EARLY_WEEKS = (0, 1, 2, 3, 4, 6, 9, 13, 19, 26, 33, 40, 47)  # every season of its first year, at a bounded cost
 RECENT_WEEKS = 4
+MIN_DISCHARGES = 3  # before the usual voltages can be told
 ENOUGH = 5  # discharges, whose median no odd day can move
 TOLERANCE = 0.06  # of the range from full to the cut-off
 SAME_PUMP = 0.85  # of the current
@@ -64,13 +65,15 @@ def health(db: Database, measures: Measures, horizon_s: float, keep: bool = Fals
     first_s, last_s = samples.extent(db, horizon_s) or (0, 0)
     fitted = max(batteries.fitted(db), default=None)
     battery, data = (measures, fitted), (int(last_s // DAY_S), import_notes.count(db))
-    kept = read_note(db, NOTE, _Kept)
-    before = kept.health if kept and kept.battery == battery else Health()
-    if kept and (kept.battery, kept.data) == (battery, data):
+    notes = read_note(db, NOTE, list[_Kept]) or []
+    kept = next((note for note in notes if note.battery == battery), None)
+    before = kept.health if kept else Health()
+    if kept and kept.data == data:
         return before
     found = assess(db, measures, max(first_s, midnight_s(fitted) if fitted else 0), last_s, before)
     if keep:
-        write_note(db, NOTE, msgspec.to_builtins(_Kept(battery, data, found)))
+        replaced = [note for note in notes if note is not kept][-1:]  # in case the new battery was a slip of the finger
+        write_note(db, NOTE, msgspec.to_builtins([*replaced, _Kept(battery, data, found)]))
     return found
 
 
@@ -79,7 +82,7 @@ def assess(db: Database, measures: Measures, since_s: float, until_s: float, bef
     recent_s = max(until_s - RECENT_WEEKS * WEEK_S, since_s)
     early = _in_weeks(db, measures, since_s, (since_s + week * WEEK_S for week in EARLY_WEEKS), recent_s)
     recent = _in_weeks(db, measures, since_s, (recent_s + week * WEEK_S for week in range(RECENT_WEEKS)), until_s)
-    if not (known := early + recent):
+    if len(known := early + recent) < MIN_DISCHARGES:
         return before
     cut_off_v = max(_quantile(one.end_v for one in some) for some in (known, recent) if some)  # it may have been raised
     limits = Limits(_quantile((one.start_v for one in known), 0.8), cut_off_v)
@@ -90,9 +93,11 @@ def assess(db: Database, measures: Measures, since_s: float, until_s: float, bef
     found.amp_hours, found.kwh = _quantile(one.amp_hours for one in last), _quantile(one.kwh for one in last)
     if len(last) == ENOUGH and (once_ah := _once_ah(known, last, limits)):
         found.share = share = found.amp_hours / once_ah
-        if share > (RECOVERED if before.fading else FADED):
+        low = sum(one.amp_hours <= FADED * once_ah for one in last)
+        is_news = abs(share - before.fading_share) >= NEWS if before.fading else low >= ENOUGH - 1
+        if share > RECOVERED:
             found.fading = None
-        elif not before.fading or abs(share - before.fading_share) >= NEWS:
+        elif is_news:
             found.fading_share = share
             found.fading = (
                 f"a full discharge now gives {found.amp_hours:.1f} Ah, "
@@ -110,15 +115,19 @@ def _in_weeks(
 
 
 def _once_ah(known: list[Discharge], last: list[Discharge], limits: Limits) -> float | None:
-    """The median of the best earlier discharges that had it no easier than the last ones."""
-    start_v = _quantile(one.start_v for one in last) + limits.tolerance_v
-    end_v = _quantile(one.end_v for one in last) - limits.tolerance_v
-    amps = _quantile(one.amps for one in last) * SAME_PUMP
-    earlier = (one for one in known if one.end_s < last[0].end_s)
-    alike = sorted(
-        one.amp_hours for one in earlier if one.start_v <= start_v and one.end_v >= end_v and one.amps >= amps
-    )
-    return _quantile(alike[-ENOUGH:]) if len(alike) >= ENOUGH else None
+    """The median of the first discharges that had it no easier than the last ones. The fullest go before the rest."""
+    start_v, end_v = _quantile(one.start_v for one in last), _quantile(one.end_v for one in last)
+    amps, slack_v = _quantile(one.amps for one in last), limits.tolerance_v
+    alike = [
+        one
+        for one in known
+        if one.end_s < last[0].end_s
+        and one.start_v <= start_v + slack_v
+        and one.end_v >= end_v - slack_v
+        and one.amps >= SAME_PUMP * amps
+    ]
+    alike.sort(key=lambda one: -min(one.start_v, start_v - slack_v))
+    return _quantile(one.amp_hours for one in alike[:ENOUGH]) if len(alike) >= ENOUGH else None
 
 
 def _quantile(values: Iterable[float], share: float = 0.5) -> float:

@@ -43,12 +43,12 @@ def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
 
 
 def times_of_runs(db: Database, runs: set[int], since_s: float, until_s: float) -> Timeline:
-    """The finest periods in a range that hold samples of those runs. A summary itself knows no run."""
+    """The hours in a range that hold samples of those runs. A summary itself knows no run."""
     query = (
         "SELECT start_ms / ?4 * ?4 / 1000.0, (end_ms / ?4 + 1) * ?4 / 1000.0 FROM blocks "
         "WHERE start_ms >= ?1 AND start_ms < ?2 AND run IN (SELECT value FROM json_each(?3))"
     )
-    values = to_ms(since_s - HOUR_S), to_ms(until_s), json.dumps(list(runs)), to_ms(WIDTHS_S[0])
+    values = to_ms(since_s - HOUR_S), to_ms(until_s), json.dumps(list(runs)), to_ms(HOUR_S)
     return Timeline.covering(db.execute(query, values).fetchall() if runs else [])
 
 

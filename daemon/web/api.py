@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from itertools import chain
 from threading import BoundedSemaphore
+from typing import Literal
 
 import msgspec
 from flask import Blueprint, Response, current_app, jsonify, request
@@ -24,15 +25,17 @@ MAX_DOWNLOADS = 8  # each holds one of the server's threads
 TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 
-@routes.get("/api/<any(flips, samples, labels):what>.<any(csv, jsonl):format>")
-def log(what: exports.Log, format: Format) -> Response:
+@routes.get("/api/<any(flips, samples, labels, days):what>.<any(csv, jsonl):format>")
+def log(what: exports.Log | Literal["days"], format: Format) -> Response:
     if unknown := request.args.keys() - {"since", "until"}:
         raise InputError(f"unknown parameter {min(unknown)[:40]!r}. Use `since` and `until`")
     now_s = daemon_time_s(config().data_dir)
     since_s, until_s = parse_range(request.args.get("since"), request.args.get("until"), now_s)
-    pieces = _in_a_slot(
-        current_app.config["DOWNLOAD_SLOTS"], exports.export(config().data_dir, what, since_s, until_s, format)
-    )
+    if what == "days":
+        rows = exports.export_days(config(), since_s, until_s, format)
+    else:
+        rows = exports.export(config().data_dir, what, since_s, until_s, format)
+    pieces = _in_a_slot(current_app.config["DOWNLOAD_SLOTS"], rows)
     first = [next(pieces), next(pieces, b"")]  # a store that cannot be read fails here, while the status can say so
     disposition = f'attachment; filename="{config().name}-{what}.{format}"'
     response = Response(chain(first, pieces), mimetype=TYPES[format], headers={"Content-Disposition": disposition})

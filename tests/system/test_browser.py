@@ -95,7 +95,7 @@ def press(page, name):
 def test_every_page_fits_a_phone_and_the_link_leaves_no_trace(page):
     entries = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
     assert not any("#" in entry["url"] for entry in entries)
-    for path in [*PAGES, "/history?span=year", "/review/1"]:
+    for path in [*PAGES, "/days", "/history?span=year", "/review/1"]:
         assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
@@ -150,3 +150,16 @@ def test_now_follows_the_daemon_and_owns_up_when_it_cannot(visit, make_daemon):
     expect(page.get_by_role("heading", name="Not running")).to_be_visible()
     server.terminate()
     expect(page.get_by_text("The Pi does not answer")).to_be_visible()
+
+
+def test_a_thumb_corrects_the_watts_and_marks_a_new_battery(page):
+    page.goto("/savings")
+    page.get_by_label("Watts from the start").fill("100")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="0.10 USD saved")).to_be_visible()
+    page.get_by_role("link", name="Days").click()
+    page.get_by_text("I have fitted a new battery").click()
+    press(page, "Save")
+    press(page, "Undo")
+    expect(page.get_by_text("New battery on")).to_have_count(0)

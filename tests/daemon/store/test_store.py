@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from stores import START_S, at, fill
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.config import Config, Pump
-from pondpower.daemon.reports.energy import energy
+from pondpower.daemon.config import Pump
 from pondpower.daemon.reports.savings import report
 from pondpower.daemon.store import (
     checkpoint,
@@ -27,7 +26,6 @@ from pondpower.daemon.store.checkpoint import Checkpoint, SampleBatch
 from pondpower.daemon.store.database import FILE_NAME, connect, transaction
 from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.reading import State
-from pondpower.drivers.sensor import SensorSettings
 
 rows = st.tuples(
     st.integers(1, 2_000_000),
@@ -119,15 +117,6 @@ def test_seasonal_watts_set_the_savings_and_the_break_even_date(db):
     assert abs((found.break_even - found.break_even.replace(2029, 6, 1)).days) < 5
     assert report(db, Pump(watts=watts, tariff=0.08, system_cost=1e9)).break_even is None
     assert report(db, Pump(watts=watts, tariff=0.08, system_cost=1)).break_even.month == 6
-
-
-def test_new_watts_start_the_pump_counters_again(db):
-    fill(db, 24, battery=[(6, 18)])
-    small, large = (Config(sensor=SensorSettings(kind="", measures="net"), pump=Pump(watts=w)) for w in (200, 400))
-    assert energy(db, small, at(0), True).pump_battery_kwh == 0
-    before, after = energy(db, small, at(24), True), energy(db, large, at(24), True)
-    assert (before.pump_battery_kwh, after.pump_battery_kwh) == (pytest.approx(2.4), 0)
-    assert before.pump_since != after.pump_since
 
 
 def test_thinning_goes_by_size_and_keeps_what_matters(db):

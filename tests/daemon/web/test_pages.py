@@ -92,7 +92,7 @@ def test_a_stretch_snaps_corrects_the_savings_and_can_be_undone(owner, db):
     page = owner.post("/labels/stretch", start=field(31.9), end=field(42.1), state="battery", back="/history?span=week")
     assert "Saved: " in page and 'aria-current="true">Week' in page
     assert said(db) == [(at(32), at(42), State.BATTERY)] and labels.get(db, 1).origin == "web"
-    assert "2.00 USD saved" in owner.get("/savings") and "Pays for itself around" in owner.get("/savings")
+    assert "2.00 USD saved" in owner.get("/savings") and "It pays for itself between" in owner.get("/savings")
     assert "Undone: " in owner.post("/labels/1/undo") and not said(db)
     assert "undone already" in owner.post("/labels/1/undo", 400)
     assert "Saved: " in owner.post("/labels/1/redo") and said(db)
