@@ -14,14 +14,20 @@ from ...drivers.recording import Floats, States
 from .database import Database, has_hindsight
 from .units import to_ms
 
+STOPPED = 2  # a state that only a label of the owner's can have: the pump was not running
+STATES: dict[str, int] = {"battery": State.BATTERY, "grid": State.GRID, "stopped": STOPPED}  # that a stretch can have
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
 _LABELLED = (
-    f"SELECT {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
-    "WHERE end_ms > ? AND start_ms < ? AND (by_owner OR NOT ?) AND id NOT IN (SELECT value FROM json_each(?)) "
-    "ORDER BY by_owner, id"
+    "SELECT start_ms / 1000.0, end_ms / 1000.0, iif(id IN (SELECT value FROM json_each(?4)), -1, state) "
+    "FROM stretches CROSS JOIN standing ON id = label_id "
+    "WHERE end_ms > ?1 AND start_ms < ?2 AND (by_owner OR NOT ?3) ORDER BY by_owner, id"
 )
 _SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
+
+
+def word(state: int) -> str:
+    return "stopped" if state == STOPPED else State(state).word
 
 
 class Stretch(NamedTuple):
@@ -82,16 +88,16 @@ class Timeline:
 
     def where_unlike(self, other: "Timeline") -> "Timeline":
         """The parts to which `other` gives the opposite state."""
-        return self._where(other, lambda own, others: others == 1 - own)
+        return self._where(other, lambda own, others: (others == 1 - own) & (others != State.UNKNOWN))
 
     def outside(self, other: "Timeline") -> "Timeline":
         """The parts of which `other` says nothing."""
         return self._where(other, lambda _, others: others == State.UNKNOWN)
 
     def known_s(self, since_s: float, until_s: float) -> float:
-        return float(sum(self.seconds(state, [since_s, until_s])[0] for state in (State.BATTERY, State.GRID)))
+        return float(sum(self.seconds(state, [since_s, until_s])[0] for state in (State.BATTERY, State.GRID, STOPPED)))
 
-    def seconds(self, state: State, bounds_s: ArrayLike) -> Floats:
+    def seconds(self, state: int, bounds_s: ArrayLike) -> Floats:
         """The time spent in a known state between each bound and the next."""
         if len(self.edges_s) < 2:
             return np.zeros(np.size(bounds_s) - 1)
@@ -108,10 +114,13 @@ class Timeline:
 
 
 def labelled(
-    db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, without: Sequence[int] = ()
+    db: Database, since_s: float = 0, until_s: float = math.inf, owner_only: bool = False, blank: Sequence[int] = ()
 ) -> Timeline:
-    """What the labels say, but for those `without`. The owner's outrank automatic ones, and newer outrank older."""
-    values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(without)
+    """What the labels say. The owner's outrank automatic ones, and newer outrank older.
+
+    Those with an id in `blank` say nothing, and still hide what they outrank.
+    """
+    values = to_ms(since_s), to_ms(until_s), owner_only, json.dumps(blank)
     return Timeline.of(db.execute(_LABELLED, values).fetchall())
 
 
@@ -121,6 +130,13 @@ def owners_labels(db: Database, since_s: float, until_s: float) -> list[Said]:
     query = f"SELECT id, kind, ({whole}), {STRETCH} FROM stretches CROSS JOIN standing ON id = label_id "
     query += "WHERE end_ms > ? AND start_ms < ? AND by_owner"
     return list(map(Said._make, db.execute(query, (to_ms(since_s), to_ms(until_s)))))
+
+
+def relabelled(db: Database, after_label_id: int) -> Timeline:
+    """The times of which the owner or a file has said or unsaid something since."""
+    since = "SELECT coalesce(undoes, id) FROM labels WHERE id > ? AND origin != 'truth'"
+    query = f"SELECT start_ms / 1000.0, end_ms / 1000.0 FROM stretches WHERE label_id IN ({since})"
+    return Timeline.covering(db.execute(query, (after_label_id,)).fetchall())
 
 
 def from_truth_topic(db: Database, since_s: float) -> Timeline:
