@@ -1,7 +1,7 @@
 """How often `battery_fading` is raised on random simulated ponds, by what happens to them after a month.
 
 The store holds the true source, and the battery is assessed every other day. The thresholds were chosen
-on seeds under 1000. Usage: battery_fading.py [PONDS [FIRST_SEED [MEASURES]]]
+on seeds under 2000. Usage: battery_fading.py [PONDS [FIRST_SEED [MEASURES]]]
 """
 
 import sys
@@ -72,7 +72,7 @@ def watch(plant, before, changed):
     return bool(days[0].share), next((day for day, found in zip(CHECKED, days, strict=True) if found.fading), None)
 
 
-def main(ponds=40, first_seed=1000, measures="net"):
+def main(ponds=40, first_seed=2000, measures="net"):
     results = {name: [] for name in CHANGES}
     for seed in range(int(first_seed), int(first_seed) + int(ponds)):
         plant = replace(random_plant(seed, measures, "pond"), interval_s=INTERVAL_S, averaging=False)

@@ -9,9 +9,9 @@ from ...drivers.reading import State
 from ..clock import horizon_s
 from ..config import Config
 from ..labelling import questions, review
-from ..reports import battery, savings
+from ..reports import battery, days, savings
 from ..reports.energy import energy
-from ..store import flips, import_notes, recovery, samples, thinning
+from ..store import flips, import_notes, prices, recovery, samples, thinning
 from ..store.checkpoint import SampleBatch
 from ..store.database import Database, read_note, write_note
 from ..times import DAY_S
@@ -31,6 +31,9 @@ class Findings(NamedTuple):
     history_s: float = 0  # from the first sample to the last
     imports: int = 0
     battery_fading: str | None = None  # the evidence
+    today: days.Today | None = None
+    has_watts: bool = False  # from the config or the page
+    has_tariff: bool = False
 
 
 class Housekeeping:
@@ -64,10 +67,20 @@ class Housekeeping:
         waiting = review.queue(db)
         first_s, last_s = samples.extent(db) or (0, 0)
         storage = recovery.loss(db) or self._low_space()
-        fading = battery.health(db, config.sensor.measures, horizon_s(config, db), keep=True).fading
-        self.findings = Findings(len(waiting), low_v, storage, last_s - first_s, import_notes.count(db), fading)
         if not self._config_followed:  # only once, since the file may have changed after this process read it
             self._config_followed = savings.follow_config(db, config)
+        known = prices.read(db, config.pump)
+        self.findings = Findings(
+            awaiting_review=len(waiting),
+            battery_low_v=low_v,
+            storage=storage,
+            history_s=last_s - first_s,
+            imports=import_notes.count(db),
+            battery_fading=battery.health(db, config.sensor.measures, horizon_s(config, db), keep=True).fading,
+            today=days.today(db, config),
+            has_watts=bool(known.watts),
+            has_tariff=bool(known.tariff),
+        )
         self._ask(db, waiting)
         if config.mqtt and (newest := self._newest):
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))

@@ -1,6 +1,7 @@
 """How the system did on each local day, following hindsight and, above it, the labels."""
 
 import math
+import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import date
@@ -11,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...drivers.reading import Measures
+from ..clock import horizon_s as clock_horizon_s
 from ..config import Config
 from ..store import batteries, prices, samples
 from ..store.database import Database
@@ -35,8 +37,9 @@ class Day(NamedTuple):
 
 
 class Today(Struct):
-    """Since midnight. A figure is None where it is not known."""
+    """Since local midnight. A figure is None where it is not known."""
 
+    date: date
     battery_hours: float
     grid_hours: float
     stopped_hours: float
@@ -46,12 +49,15 @@ class Today(Struct):
     capacity_percent: int | None  # of what the battery gave early in its life
 
 
-def today(db: Database, config: Config, now_s: float) -> Today:
-    """It writes nothing, and reads one day while the daemon keeps the battery's health."""
-    measures, bounds_s = config.sensor.measures, [midnight_s(date.fromtimestamp(now_s)), now_s]
-    seen, health = flow.read(db, measures, *bounds_s), battery.health(db, measures, now_s)
+def today(db: Database, config: Config) -> Today:
+    """It writes nothing, and reads only one day as long as the daemon keeps the battery's health."""
+    now_s = samples.present_s(db) if config.sensor.own_clock else time.time()
+    measures, day = config.sensor.measures, date.fromtimestamp(now_s)
+    bounds_s = [midnight_s(day), now_s]
+    seen, health = flow.read(db, measures, *bounds_s), battery.health(db, measures, clock_horizon_s(config, db))
     [used], [(in_kwh, out_kwh)] = usage.between(seen.states, prices.Prices(), bounds_s), _kwh(seen, measures, bounds_s)
     return Today(
+        date=day,
         battery_hours=round(used.battery_hours, 2),
         grid_hours=round(used.grid_hours, 2),
         stopped_hours=round(used.stopped_hours, 2),

@@ -17,7 +17,7 @@ from ..config import Config
 from ..store import drafts, flips, labels, samples
 from ..store.blocks import Samples
 from ..store.database import Database
-from ..store.timeline import labelled, settled
+from ..store.timeline import STOPPED, labelled, settled, word
 from ..store.units import just_after
 from ..times import HOUR_S, iso
 from . import days
@@ -25,6 +25,7 @@ from .flip_marks import Mark, marks
 
 Log = Literal["flips", "samples", "labels"]
 PAGE = 500
+LABEL_WORDS = [*map(word, (State.GRID, State.BATTERY, STOPPED)), None]  # by state, so no label (-1) is the last
 COLUMNS = {
     "flips": "id,timestamp,state,voltage,current,probability,cause,model,answer,clock_set,unix_time,hindsight",
     "samples": "timestamp,voltage,current,detected,probability,state,clock_set,unix_time,hindsight",
@@ -84,7 +85,7 @@ def _samples(db: Database, since_s: float, until_s: float, writer: Writer) -> It
             writer.numbers(hour.amps, 3),
             writer.states(hour.detected),
             writer.numbers(hour.probabilities, 2),
-            writer.states(said.at(hour.times), unknown=None),
+            writer.choices(said.at(hour.times), LABEL_WORDS),
             writer.choices(clock_set[order], [False, True]),
             writer.numbers(hour.times, 3),
             writer.states(later.at(hour.times), unknown=None),
@@ -127,4 +128,4 @@ def _label_records(label: labels.Label, since_s: float, until_s: float) -> Itera
     for start_s, end_s, state in label.stretches:
         if end_s > since_s and start_s < until_s:
             span = {"start": iso(start_s), "end": iso(end_s), "unix_start": start_s, "unix_end": end_s}
-            yield record | span | {"state": State(state).word}
+            yield record | span | {"state": word(state)}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store.prices import Prices, Rate
-from ..store.timeline import Timeline
+from ..store.timeline import STOPPED, Timeline
 from ..times import HOUR_S
 from .dates import midnight_s, month_starts
 
-STOPPED = cast(State, 2)  # in the corrected timeline, where the owner says that the pump did not run
 KNOWN = (State.BATTERY, State.GRID, STOPPED)
 
 

@@ -24,11 +24,7 @@ class PumpCycle(Struct):
     since_ms: int
     watts: list[Rate] = []  # as they stood when last counted
     tariff: list[Rate] = []
-    offsets: tuple[float, float, float] = (
-        0,
-        0,
-        0,
-    )  # which cancel what corrected prices did to the two energies and the money
+    offsets: tuple[float, float, float] = (0, 0, 0)  # undo a correction's effect on the two energies and the money
     basis: tuple[Value | None, float | None] | None = None  # the one watts and tariff that earlier versions kept
 
 

@@ -21,9 +21,8 @@ class Table(NamedTuple):
     def fits(self, row: Sequence[Any]) -> bool:
         if len(row) != len(self.types) or not all(map(isinstance, row, self.types)):
             return False
-        if "state" in self.columns and row[self.columns.index("state")] not in range(
-            3 if self.name == "stretches" else 2
-        ):
+        states = range(3 if self.name == "stretches" else 2)  # only a label can say `stopped`
+        if "state" in self.columns and row[self.columns.index("state")] not in states:
             return False
         try:
             if self.name == "notes":

@@ -18,7 +18,6 @@ MAX_BODY_BYTES = 16 * 1024
 def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
-    app.config["CONFIG_PATH"] = config_path
     app.config["DOWNLOAD_SLOTS"] = BoundedSemaphore(api.MAX_DOWNLOADS)
     app.config["CONFIG_PATH"] = config_path
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from ...drivers.reading import State
+from ..store.timeline import word
 from ..times import duration, iso
 
 
@@ -43,7 +43,7 @@ def lasting(length_s: float) -> str:
 
 
 def source(state: int) -> str:
-    return State(state).word
+    return word(state)
 
 
 def figure(value: float, digits: int | None = None) -> str:

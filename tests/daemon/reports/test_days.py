@@ -59,7 +59,7 @@ def health(db, measures="net"):
     return battery.health(db, measures, np.inf, keep=True)
 
 
-def test_a_day_has_its_hours_energy_switches_and_capacity(db, tmp_path):
+def test_a_day_has_its_hours_energy_switches_and_capacity(db, tmp_path, monkeypatch):
     live(db, 0, 4)
     [row] = rows(tmp_path, "net", at(30), at(31))
     assert row == {
@@ -79,7 +79,9 @@ def test_a_day_has_its_hours_energy_switches_and_capacity(db, tmp_path):
         "pump_grid_kwh": 3.2,
         "saved": 0.8,
     }
-    today = days.today(db, config(tmp_path), at(72 + 18.05))
+    monkeypatch.setattr(time, "time", lambda: at(72 + 18.05))
+    today = days.today(db, config(tmp_path))
+    assert today.date == date(2026, 6, 4)
     assert (today.battery_hours, today.grid_hours, today.capacity_ah) == (6.05, 12, 40)
     assert today.battery_out_kwh == pytest.approx(20.5 * 0.027, abs=0.002)
 
@@ -148,6 +150,7 @@ def test_fading_is_raised_lasts_a_dark_winter_and_ends_with_a_new_battery(db, tm
 
     def evidence():
         housekeeping.run(db)
+        assert housekeeping.findings.today and housekeeping.findings.has_watts
         return housekeeping.findings.battery_fading
 
     live(db, 0, 6)
