@@ -33,8 +33,8 @@ def break_even(states: Timeline, prices: Prices, months: list[Usage], first_s: f
         return BreakEven()
     start_s = (prices.installed - EPOCH).days * DAY_S if prices.installed else first_s
     # Months in UTC are near enough here, and a 32-bit Pi knows no local time after 2038.
-    first, last = (np.datetime64(int(time_s), "s").astype("M8[M]") for time_s in (start_s, last_s))
-    months_s = np.arange(first, last + 12 * MAX_YEARS).astype("M8[s]").astype(np.float64).tolist()
+    first, last = (np.datetime64(int(time_s), "s").astype("M8[M]").astype(int) for time_s in (start_s, last_s))
+    months_s = np.arange(first, last + 12 * MAX_YEARS).astype("M8[M]").astype("M8[s]").astype(np.float64).tolist()
     cuts_s = [*months_s, first_s, last_s, *(rate.since_s for rate in (*prices.watts, *prices.tariff))]
     edges_s = np.array(sorted({start_s, *(cut_s for cut_s in cuts_s if cut_s > start_s)}), np.float64)
     starts_s = edges_s[:-1]

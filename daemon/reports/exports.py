@@ -30,10 +30,12 @@ COLUMNS = {
     "flips": "id,timestamp,state,voltage,current,probability,cause,model,answer,clock_set,unix_time,hindsight",
     "samples": "timestamp,voltage,current,detected,probability,state,clock_set,unix_time,hindsight",
     "labels": "id,timestamp,origin,kind,start,end,state,flip_id,undoes,standing,note,unix_time,unix_start,unix_end",
-    "days": "date,battery_hours,grid_hours,stopped_hours,unknown_hours,battery_in_kwh,battery_out_kwh,switches,"
-    "to_battery_at,to_battery_volts,to_grid_at,to_grid_volts,capacity_ah,capacity_kwh,"
-    "pump_battery_kwh,pump_grid_kwh,saved",
 }
+DAY_COLUMNS = (
+    "date,battery_hours,grid_hours,stopped_hours,unknown_hours,battery_in_kwh,battery_out_kwh,switches,"
+    "to_battery_at,to_battery_volts,to_grid_at,to_grid_volts,capacity_ah,capacity_kwh,"
+    "pump_battery_kwh,pump_grid_kwh,saved"
+)
 
 
 def export(
@@ -50,7 +52,7 @@ def export_days(
     config: Config, since_s: float = 0, until_s: float = math.inf, format: Format = "csv"
 ) -> Iterator[bytes]:
     """The whole of each local day that the range touches."""
-    writer = Writer(format, COLUMNS["days"].split(","))
+    writer = Writer(format, DAY_COLUMNS.split(","))
     with open_store(config.data_dir) as db:
         yield writer.header
         for day in days.between(db, config, since_s, until_s, horizon_s(config, db)):

@@ -71,10 +71,10 @@ def test_with_no_daemon_charts_end_at_the_last_sample(owner):
 
 def test_every_link_leads_somewhere(owner):
     owner.post("/labels/answer", kind="flip", about=1, choice="right")
-    pages = [*PAGES, "/history?span=week&until=1h", "/review/1", "/review?skip=99"]
+    pages = [*PAGES, "/history?span=week&until=1h", "/review/1", "/review?skip=99", "/days"]
     links = {html.unescape(link) for path in pages for link in re.findall(r'(?:href|src)="(.*?)"', owner.get(path))}
     assert len(links) > 25
-    for link in links:
+    for link in links - {"/api/backup.zip"}:  # which is no text, and has tests of its own
         assert link.startswith("/") and owner.get(link)
 
 
@@ -83,7 +83,7 @@ def test_a_damaged_database_is_explained(tmp_path):
     owner = Visitor(write_config(tmp_path))
     assert "not a database" in owner.get("/") and "shipped" in owner.get("/model")
     assert 'problem="storage"} 1' in owner.get("/metrics")
-    for path in ("/history", "/review", "/labels", "/savings", "/api/samples.csv"):
+    for path in ("/history", "/review", "/labels", "/savings", "/days", "/api/samples.csv"):
         assert "pondpower restore" in owner.get(path, 503)
 
 
@@ -92,7 +92,7 @@ def test_a_stretch_snaps_corrects_the_savings_and_can_be_undone(owner, db):
     page = owner.post("/labels/stretch", start=field(31.9), end=field(42.1), state="battery", back="/history?span=week")
     assert "Saved: " in page and 'aria-current="true">Week' in page
     assert said(db) == [(at(32), at(42), State.BATTERY)] and labels.get(db, 1).origin == "web"
-    assert "2.00 USD saved" in owner.get("/savings") and "It pays for itself between" in owner.get("/savings")
+    assert "2.00 USD saved" in owner.get("/savings") and "for itself between" in owner.get("/savings")
     assert "Undone: " in owner.post("/labels/1/undo") and not said(db)
     assert "undone already" in owner.post("/labels/1/undo", 400)
     assert "Saved: " in owner.post("/labels/1/redo") and said(db)
