@@ -41,12 +41,15 @@ def page() -> str:
 def rate(kind: Kind) -> ResponseReturnValue:
     """A form names its rate by the time that it began, so that a double tap does the same thing twice."""
     form = request.form
+    latest = _today() + MAX_AHEAD
     if "day" in form:
-        day = parse_day(form["day"], _today() + MAX_AHEAD)
+        day = parse_day(form["day"], latest)
         since_s, until_s = midnight_s(day), midnight_s(day_after(day))
     else:
         since_s = whole_number(form.get("since_ms", "")) / MILLI
         until_s = just_after(since_s)
+        if since_s > midnight_s(latest) and "remove" not in form:
+            raise InputError(f"a value cannot begin after {latest}")
     value = None if "remove" in form else _value(kind, form.get("value", ""))
     with _changing() as changed:
         changed.remove(kind, since_s, until_s)

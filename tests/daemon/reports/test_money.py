@@ -91,6 +91,7 @@ def test_the_page_sets_and_corrects_and_the_latest_word_wins(db, tmp_path, confi
         ("watts", {"since_ms": 0, "value": "1,200"}, "one number, or twelve"),
         ("tariff", {"since_ms": 0, "value": "nan"}, "tariff must be a number above zero"),
         ("tariff", {"day": "1 May", "value": "1"}, "is not a date"),
+        ("tariff", {"since_ms": 10**17, "value": "1"}, "cannot begin after"),
         ("system", {"system_cost": "<b>"}, "not &#39;&lt;b&gt;&#39;"),
     ],
 )

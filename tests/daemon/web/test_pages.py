@@ -74,7 +74,7 @@ def test_every_link_leads_somewhere(owner):
     pages = [*PAGES, "/history?span=week&until=1h", "/review/1", "/review?skip=99", "/days"]
     links = {html.unescape(link) for path in pages for link in re.findall(r'(?:href|src)="(.*?)"', owner.get(path))}
     assert len(links) > 25
-    for link in links - {"/api/backup.zip"}:  # which is no text, and has tests of its own
+    for link in links - {"/backup.zip"}:  # which is no text, and has tests of its own
         assert link.startswith("/") and owner.get(link)
 
 
