@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...drivers.reading import Measures
-from ..clock import horizon_s as clock_horizon_s
+from ..clock import horizon_s
 from ..config import Config
 from ..store import batteries, prices, samples
 from ..store.database import Database
@@ -54,7 +54,7 @@ def today(db: Database, config: Config) -> Today:
     now_s = samples.present_s(db) if config.sensor.own_clock else time.time()
     measures, day = config.sensor.measures, date.fromtimestamp(now_s)
     bounds_s = [midnight_s(day), now_s]
-    seen, health = flow.read(db, measures, *bounds_s), battery.health(db, measures, clock_horizon_s(config, db))
+    seen, health = flow.read(db, measures, *bounds_s), battery.health(db, measures, horizon_s(config, db))
     [used], [(in_kwh, out_kwh)] = usage.between(seen.states, prices.Prices(), bounds_s), _kwh(seen, measures, bounds_s)
     return Today(
         date=day,
@@ -69,10 +69,10 @@ def today(db: Database, config: Config) -> Today:
 
 
 def between(
-    db: Database, config: Config, since_s: float = 0, until_s: float = math.inf, horizon_s: float = math.inf
+    db: Database, config: Config, health: Health, since_s: float, until_s: float, limit_s: float
 ) -> Iterator[Day]:
-    """The whole of each day on record that a range touches."""
-    record = samples.extent(db, horizon_s)
+    """The whole of each day on record up to `limit_s` that a range touches. `health` is that of the battery in use."""
+    record = samples.extent(db, limit_s)
     if not record or since_s > record[1] or until_s <= record[0]:
         return
     first_s, last_s = record[0], just_after(record[1])
@@ -81,7 +81,7 @@ def between(
     while midnight_s(dates[-1]) < min(until_s, last_s):
         dates.append(day_after(dates[-1]))
     midnights_s = [min(max(midnight_s(day), first_s), last_s) for day in dates]
-    full = {date.fromtimestamp(one.end_s): one for one in _full(db, measures, record, midnights_s, horizon_s)}
+    full = {date.fromtimestamp(one.end_s): one for one in _full(db, measures, record, midnights_s, health)}
     for start in range(0, len(dates) - 1, DAYS_AT_ONCE):
         bounds_s = midnights_s[start : start + DAYS_AT_ONCE + 1]
         seen = flow.read(db, measures, bounds_s[0], bounds_s[-1])
@@ -102,7 +102,7 @@ def _kwh(seen: Flow, measures: Measures, bounds_s: list[float]) -> list[tuple[fl
 
 
 def _full(
-    db: Database, measures: Measures, record: tuple[float, float], midnights_s: list[float], horizon_s: float
+    db: Database, measures: Measures, record: tuple[float, float], midnights_s: list[float], health: Health
 ) -> Iterator[Discharge]:
     """Each battery is judged by its own voltages."""
     lives_s = [0, *map(midnight_s, batteries.fitted(db)), math.inf]
@@ -110,7 +110,7 @@ def _full(
         if fitted_s >= midnights_s[-1] or removed_s <= midnights_s[0]:
             continue
         if removed_s == math.inf:
-            limits = battery.health(db, measures, horizon_s).limits
+            limits = health.limits
         else:
             limits = battery.assess(db, measures, max(fitted_s, record[0]), min(removed_s, record[1]), Health()).limits
         for since_s, until_s in pairwise([*midnights_s[:-1:DAYS_AT_ONCE], midnights_s[-1]]):

@@ -20,7 +20,7 @@ from ..store.database import Database
 from ..store.timeline import STOPPED, labelled, settled, word
 from ..store.units import just_after
 from ..times import HOUR_S, iso
-from . import days
+from . import battery, days
 from .flip_marks import Mark, marks
 
 Log = Literal["flips", "samples", "labels"]
@@ -55,7 +55,9 @@ def export_days(
     writer = Writer(format, DAY_COLUMNS.split(","))
     with open_store(config.data_dir) as db:
         yield writer.header
-        for day in days.between(db, config, since_s, until_s, horizon_s(config, db)):
+        limit_s = horizon_s(config, db)
+        health = battery.health(db, config.sensor.measures, limit_s)
+        for day in days.between(db, config, health, since_s, until_s, limit_s):
             yield writer.records([_day_record(day)])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +37,9 @@ def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
         "SELECT start_ms, count, min_mv, max_mv, sum_mv, min_ma, max_ma, sum_ma FROM summaries "
         "WHERE width_ms = ? AND start_ms > ? AND start_ms < ? ORDER BY start_ms",
         (to_ms(width_s), to_ms(since_s - width_s), to_ms(until_s)),
-    ).fetchall()
-    starts_ms, counts, *columns = np.array(rows, np.float64).reshape(-1, 8).T
+    )
+    cells = np.fromiter(chain.from_iterable(rows), np.float64)  # a list of the rows would take five times the memory
+    starts_ms, counts, *columns = cells.reshape(-1, 8).T
     values = [column / MILLI for column in columns]
     return Periods(starts_ms / MILLI, counts, Spread(*values[:3]), Spread(*values[3:]))
 

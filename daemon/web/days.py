@@ -25,12 +25,13 @@ def page() -> str:
         last = min(parse_day(request.args["last"], date.max), newest) if "last" in request.args else newest
         since_s, until_s = midnight_s(day_after(last - SHOWN)), midnight_s(day_after(last))
         first_s, _ = samples.extent(db, limit_s) or (since_s, 0)
+        health = battery.health(db, measures, limit_s)
         return render_template(
             "days.html",
-            days=list(days.between(db, config(), since_s, until_s, limit_s)),
+            days=list(days.between(db, config(), health, since_s, until_s, limit_s)),
             earlier=last - SHOWN if first_s < since_s else None,
             later=min(last + SHOWN, newest) if last < newest else None,
-            health=battery.health(db, measures, limit_s),
+            health=health,
             sees_the_drain=measures in SEE_THE_DRAIN,
             fitted=batteries.fitted(db),
             today=_today(),
