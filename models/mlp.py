@@ -91,7 +91,7 @@ class Network:
         also fill it to a whole number of vector registers.
         """
         buffers = [np.ones(size + LANES - size % LANES, np.float32) for size in self.sizes]
-        steps = []
+        steps: list[tuple[Callable[..., object], Array, Array, Callable[..., object]]] = []
         for layer, (source, target) in zip(self.layers, pairwise(buffers), strict=True):
             padded = np.pad(layer, [(0, len(source) - len(layer)), (0, 0)])
             target = target[: layer.shape[1]]

@@ -83,7 +83,9 @@ def _switches_in(spell: Candidates, to: State, one_is_due: bool) -> Floats:
 
     def apart_s(row: int) -> Floats:
         alike = unpaired & (steps.likeness(spell.sizes_a, spell.sizes_a[row]) > SAME_SIZE)
-        return np.where(alike & (spell.times_s != spell.times_s[row]), abs(spell.times_s - spell.times_s[row]), np.inf)
+        distances_s: Floats = np.abs(spell.times_s - spell.times_s[row])
+        distances_s[~alike | (distances_s == 0)] = np.inf
+        return distances_s
 
     for row in sorted(odd_ones.tolist(), key=lambda row: apart_s(row).min()):
         partners_s = apart_s(row)

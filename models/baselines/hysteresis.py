@@ -1,7 +1,7 @@
 """The best that fixed limits can do: the yardstick in `evaluate`. The daemon never uses it."""
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ def tune_hysteresis(recording: Recording, measures: Measures) -> Hysteresis:
     amps = np.linspace(0, np.abs(rows.amps).max(), 41)[1:].tolist()
     grid = product(volts[::16], volts[::16], [*amps[:12:3], amps[-1]], [measures == "net"])
     best = min(map(Hysteresis._make, grid), key=mistakes)
-    for name, values in 2 * [("on_volts", volts), ("off_volts", volts), ("drain_amps", amps)]:
+    sweeps: list[tuple[str, list[Any]]] = [("on_volts", volts), ("off_volts", volts), ("drain_amps", amps)]
+    for name, values in 2 * sweeps:
         best = min([best, *(best._replace(**{name: value}) for value in values)], key=mistakes)
     return best

@@ -48,7 +48,7 @@ def train_from_scratch(
         network.layers[-1][-1] = CALM
         held = np.isin(examples.days, held_out)
         batches, check = Sequences(examples.only(~held), runs=2), Sequences(examples.only(held))
-        steps, mean, scale = len(held) / 512, np.zeros(1), np.ones(1)
+        steps, mean, scale = len(held) / 512, np.zeros(1, np.float32), np.ones(1, np.float32)
 
         def validate() -> float:
             return check.refresh(network) / max(float(held.mean()), 1e-9)

@@ -68,4 +68,4 @@ def _quarter_hours(recording: Recording) -> _Shares:
     level = amps / (np.quantile(amps, 0.95) + 1e-9)
     large = np.minimum(level[1:], level[:-1]) > 0.3
     rising = large & (np.diff(volts) > 0)
-    return _Shares(float(rising.sum() / max(large.sum(), 1)), float(np.mean((level > 0.15) & (level < 0.5))))
+    return _Shares(int(rising.sum()) / max(int(large.sum()), 1), float(np.mean((level > 0.15) & (level < 0.5))))

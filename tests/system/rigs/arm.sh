@@ -15,7 +15,7 @@ mmdebstrap --quiet --variant=extract --arch=armhf --skip=check/qemu \
 site=$rig/site
 # All but these three are pure Python, or can do without their compiled part.
 grep -vE '^(msgspec|numpy|pandas)\b' <<< "$REQUIREMENTS" > "$rig/requirements.txt"
-"$PYTHON" -m pip install --quiet --target "$site" --requirement "$rig/requirements.txt"
+"$PYTHON" -m pip --python /usr/bin/python3.11 install --quiet --target "$site" --requirement "$rig/requirements.txt"
 mkdir "$site/pondpower"
 ln -s "$project"/{__init__.py,daemon,drivers,models} "$site/pondpower"
 
@@ -38,5 +38,5 @@ SCRIPT
 printf '#!/bin/sh\nexec "%s" -m pondpower.daemon.cli "$@"\n' "$rig/bin/python" > "$rig/bin/pondpower"
 chmod +x "$rig"/bin/*
 
-# Bytecode is the same on every processor, and slow to make under emulation.
-"$PYTHON" -m compileall -qq "$root/usr/lib/python3.11" "$root/usr/lib/python3/dist-packages" -x '/tests?/' || true
+# Bytecode is the same on every processor for one version of Python, and slow to make under emulation.
+/usr/bin/python3.11 -m compileall -qq "$root/usr/lib/python3.11" "$root/usr/lib/python3/dist-packages" -x '/tests?/' || true
