@@ -6,6 +6,7 @@ import threading
 import time
 import urllib.request
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from daemon_speed import delays_ms, running  # isort: skip
@@ -16,9 +17,12 @@ from file_speed import cost
 from page_speed import build_store
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.store import labels, timeline
+from pondpower.daemon.learning import registry
+from pondpower.daemon.store import hindsight, labels, timeline
 from pondpower.daemon.store.database import transaction
 from pondpower.daemon.web.token import read_token
+from pondpower.drivers.simulator.plant import DAY_S, START_S
+from pondpower.models.modelfile import shipped_model
 
 BUSY_FLIPS = 40
 
@@ -29,6 +33,26 @@ def label_everything(data_dir):
         for start_s, end_s, state in timeline.corrected(db).stretches():
             for hour_s in range(round(start_s), round(end_s), 3600):
                 labels.append(db, "truth", "stretch", [(hour_s, min(hour_s + 3600, end_s), state)])
+
+
+def settling_cost(config_path, days):
+    """The daemon's own job, with the last days to settle and no retrain due."""
+    quiet = config_path.with_name("quiet.toml")
+    quiet.write_text(config_path.read_text() + "[learning]\nautomatic = false\n")
+    with open_store(config_path.with_name("data")) as db, transaction(db):
+        hindsight.forget(db, START_S - days * DAY_S, START_S)
+    return cost(PONDPOWER, "retrain", "--automatic", "--config", quiet)
+
+
+def retrain_cost(config_path):
+    """From a poor model, so that the trials win and every step is run."""
+    data_dir, shipped = config_path.with_name("data"), shipped_model()
+    poor = replace(shipped, network=shipped.network.with_weights(shipped.network.weights / 2))
+    with registry.changing(data_dir) as held:
+        registry.promote(data_dir, held, poor, "", [])
+    found = cost(PONDPOWER, "retrain", "--config", config_path)
+    assert registry.history(data_dir).outcome.promoted
+    return found
 
 
 def worst_delay_ms(data_dir):
@@ -78,15 +102,19 @@ def rows():
         year, tenth = build_store(Path(name, "year"), 365), build_store(Path(name, "tenth"), 36)
         large, small = (cost(PONDPOWER, "backup", path.with_name("b.zip"), "--config", path) for path in (year, tenth))
         restore = cost(PONDPOWER, "restore", year.with_name("b.zip"), "--config", year)
-        answers = cost(PONDPOWER, "retrain", "--config", year)
+        first, daily = (settling_cost(year, days) for days in (365, 4))
+        answers = retrain_cost(year)
         label_everything(year.with_name("data"))
-        subprocess.run([PONDPOWER, "rollback", "--config", year], capture_output=True)
-        truth = cost(PONDPOWER, "retrain", "--config", year)
+        truth = retrain_cost(year)
         delay_ms = worst_delay_ms(year.with_name("data"))
     return [
         ("`backup` of a year, CPU", large[0], small[0] * 10, "s", "ten times a tenth of it"),
         ("`backup` of a year, peak resident", large[1], small[1], "MiB", "a tenth of it"),
         ("`restore` of a year, CPU", restore[0], large[0], "s", "its backup"),
+        ("The daily job on a year, CPU", daily[0], 10, "s", "limit"),
+        ("The same, peak resident", daily[1], 150, "MiB", "limit"),
+        ("Settling a whole year for the first time, CPU", first[0], daily[0], "s", "the daily job"),
+        ("The same, peak resident", first[1], 150, "MiB", "limit"),
         ("`retrain` on a year with every fifth flip answered, CPU", answers[0], 30, "s", "limit"),
         ("The same, peak resident", answers[1], 150, "MiB", "limit"),
         ("`retrain` on a year that is all labelled, CPU", truth[0], 30, "s", "limit"),
