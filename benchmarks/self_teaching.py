@@ -33,7 +33,7 @@ from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.modelfile import shipped_model
 
-FIRST_SEED = 5_000_000_000  # past every seed that training draws, or that the settings were chosen on
+FIRST_SEED = 6_000_000_000  # past every seed that training draws, or that the settings were chosen on
 FORTNIGHT = 14
 ANSWERS, MISTAKEN = 20, 4
 NOTICED_S = 120  # the owner does not see a smaller error on the chart
@@ -81,7 +81,7 @@ def as_shipped(pond):
 
 
 def fortnight(seed):
-    """Shipped | Self-taught | Hindsight | Models promoted | Questions waiting"""
+    """Shipped | Self-taught | The history | Models promoted | Questions waiting"""
     pond = simulated(random_plant(seed, "net", "pond"), 2 * FORTNIGHT + 1)
     with tempfile.TemporaryDirectory() as folder:
         site = Site(folder, pond).run_to(2 * FORTNIGHT + 1)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats, States
 from .database import Database, has_hindsight
+from .hindsight import PROBABLE
 from .units import to_ms
 
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
@@ -22,6 +23,7 @@ _LABELLED = (
     "WHERE end_ms > ?1 AND start_ms < ?2 AND (by_owner OR NOT ?3) ORDER BY by_owner, id"
 )
 _SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
+_GRADED = f"SELECT {STRETCH}, certainty >= ?3 FROM hindsight WHERE end_ms > ?1 AND start_ms < ?2"
 
 
 class Stretch(NamedTuple):
@@ -147,15 +149,14 @@ def detected(db: Database, since_s: float = -math.inf, until_s: float = math.inf
 
 def settled(db: Database, since_s: float = 0, until_s: float = math.inf, certainty: int = 0) -> Timeline:
     """What hindsight says, where it is at least that certain."""
-    return Timeline.of(_settled(db, since_s, until_s, certainty))
+    values = to_ms(since_s), to_ms(until_s), certainty
+    return Timeline.of(db.execute(_SETTLED, values).fetchall() if has_hindsight(db) else [])
 
 
 def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Timeline:
-    """The best that is known: the live answer, with hindsight laid over it, and the labels over both."""
+    """The best that is known: the labels, or else hindsight, or the live answer where hindsight has none or is torn."""
     range_ms = to_ms(since_s), to_ms(until_s)
     live, said = db.execute(_DETECTED, range_ms), db.execute(_LABELLED, (*range_ms, False, "[]"))
-    return Timeline.of([*live, *_settled(db, since_s, until_s, 0), *said])
-
-
-def _settled(db: Database, since_s: float, until_s: float, certainty: int) -> list[tuple[float, float, int]]:
-    return db.execute(_SETTLED, (to_ms(since_s), to_ms(until_s), certainty)).fetchall() if has_hindsight(db) else []
+    later = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
+    torn, firm = ([row[:3] for row in later if row[3] == is_firm] for is_firm in (False, True))
+    return Timeline.of([*torn, *live, *firm, *said])

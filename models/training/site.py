@@ -15,7 +15,7 @@ MAX_UNSEEN_S = 300  # between two labels, for the switch between them to be plac
 SETTLE_ROWS = 2  # after a switch, for the inrush to pass
 MIN_SWITCHES = 2  # each way
 USUAL_DAYS, NEWEST_DAYS = 6, 3
-CHANGED_RATIO = 1.35
+CHANGED_RATIO = 1.7  # clouds can move a slow sensor's steps by less
 CHANGED_SCATTERS, CHANGED_VOLTS = 3, 0.004  # the second is a share of the voltage
 
 

@@ -64,6 +64,13 @@ def test_it_asks_where_hindsight_is_unsure_for_long_unless_a_label_says(db):
     assert not review.queue(db)
 
 
+def test_the_history_keeps_the_live_answer_where_hindsight_is_torn(db):
+    fill(db, 2)
+    rows = [hindsight.Row(at(hour), at(hour + 1), 1, certainty) for hour, certainty in enumerate([50, 70, 50])]
+    hindsight.replace_days(db, rows, {at(0) // 86400: 0})
+    assert timeline.corrected(db).at([at(0.5), at(1.5), at(2.5)]).tolist() == [0, 1, 1]
+
+
 def test_a_clock_that_was_once_ahead_does_not_empty_the_review(db):
     fill(db, 1001, first_hour=1000)
     fill(db, 24, battery=[(6, 18)], detected=[(6, 18), (20, 21)], run=2)
