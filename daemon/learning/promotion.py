@@ -12,7 +12,7 @@ from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
 from ...models.detector import Detector
 from ...models.evaluation import row_seconds, score
-from ...models.modelfile import Model
+from ...models.modelfile import Model, pretrained
 from ...models.training.drills import passes_drills
 from ...models.training.finetune import tune_to_recent_days
 from ...models.training.labels import check_taught
@@ -115,12 +115,17 @@ class Exam:
     def __init__(self, readings: Recording, tested: NDArray[np.bool_], measures: Measures) -> None:
         self._measures = measures
         self._readings = replace(readings, states=np.where(tested, readings.states, np.int8(State.UNKNOWN)))
-        self._first = int(np.searchsorted(readings.times, readings.times[tested.argmax()] - WARM_UP_DAYS * DAY_S))
+        start_s = readings.times[tested.argmax()]
+        earliest, self._first = np.searchsorted(readings.times, start_s - DAY_S * np.array([WARM_UP_DAYS, 1]))
+        # Every model goes on from one memory of the earlier days, as a new one does in the daemon.
+        earlier, detector = readings[earliest : self._first], Detector(pretrained("live", measures), measures)
+        detector.run(earlier.times, earlier.volts, earlier.amps)
+        self._memory = detector.memory()
         self.seconds = float(row_seconds(readings.times).sum(where=self._readings.states >= 0))
 
     def replay(self, model: Model) -> States:
         part, said = self._readings[self._first :], np.full(len(self._readings), State.UNKNOWN, np.int8)
-        said[self._first :] = Detector(model, self._measures).run(part.times, part.volts, part.amps)[0]
+        said[self._first :] = Detector(model, self._measures, self._memory).run(part.times, part.volts, part.amps)[0]
         return said
 
     def scores(self, said: States) -> Scores:
