@@ -94,7 +94,7 @@ def connect_if_only_to_read(path: Path, busy_s: float = BUSY_S) -> Database:
 
 def connect_read_only(path: Path, *parameters: str) -> Database:
     uri = f"{path.absolute().as_uri()}?{'&'.join(['mode=ro', *parameters])}"
-    db = sqlite3.connect(uri, BUSY_S, isolation_level=None, check_same_thread=False, factory=Database, uri=True)
+    db = sqlite3.connect(uri, timeout=BUSY_S, isolation_level=None, check_same_thread=False, factory=Database, uri=True)
     db.path, db.read_only = path, True
     return db
 

@@ -61,7 +61,7 @@ def replace_database(data_dir: Path, new: Path) -> None:
 def _overwrite(live: Path, new: Path) -> bool:
     """False if the file's header is not that of a database of ours."""
     try:
-        with closing(connect_read_only(new)) as source, closing(sqlite3.connect(live, BUSY_S)) as target:
+        with closing(connect_read_only(new)) as source, closing(sqlite3.connect(live, timeout=BUSY_S)) as target:
             target.execute("PRAGMA writable_schema = ON")  # or a file that was cut short cannot be opened
             target.execute("BEGIN IMMEDIATE").connection.rollback()  # `backup` would wait for ever for another program
             if live.stat().st_size and target.execute("PRAGMA page_size").fetchone() != (PAGE_BYTES,):
