@@ -1,14 +1,18 @@
 """Samples summed up over periods of a few widths, so that no page has to read a year of them."""
 
+import json
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats
+from ..times import HOUR_S
 from .blocks import Ints, Samples, edges
 from .database import Database
+from .timeline import Timeline
 from .units import to_ms
 
 WIDTHS_S = (600, 7200, 86400)
@@ -33,10 +37,21 @@ def read(db: Database, width_s: int, since_s: float, until_s: float) -> Periods:
         "SELECT start_ms, count, min_mv, max_mv, sum_mv, min_ma, max_ma, sum_ma FROM summaries "
         "WHERE width_ms = ? AND start_ms > ? AND start_ms < ? ORDER BY start_ms",
         (to_ms(width_s), to_ms(since_s - width_s), to_ms(until_s)),
-    ).fetchall()
-    starts_ms, counts, *columns = np.array(rows, np.float64).reshape(-1, 8).T
+    )
+    cells = np.fromiter(chain.from_iterable(rows), np.float64)  # a list of the rows would take five times the memory
+    starts_ms, counts, *columns = cells.reshape(-1, 8).T
     values = [column / MILLI for column in columns]
     return Periods(starts_ms / MILLI, counts, Spread(*values[:3]), Spread(*values[3:]))
+
+
+def times_of_runs(db: Database, runs: set[int], since_s: float, until_s: float) -> Timeline:
+    """The hours in a range that hold samples of those runs. A summary itself knows no run."""
+    query = (
+        "SELECT start_ms / ?4 * ?4 / 1000.0, (end_ms / ?4 + 1) * ?4 / 1000.0 FROM blocks "
+        "WHERE start_ms >= ?1 AND start_ms < ?2 AND run IN (SELECT value FROM json_each(?3))"
+    )
+    values = to_ms(since_s - HOUR_S), to_ms(until_s), json.dumps(list(runs)), to_ms(HOUR_S)
+    return Timeline.covering(db.execute(query, values).fetchall() if runs else [])
 
 
 def add(db: Database, samples: Samples, skip: int = 0) -> None:
