@@ -69,9 +69,6 @@ class Pump(Table, kw_only=True, frozen=True):
     system_cost: Positive | None = None
     installed: date | None = None  # when the system began to save money
 
-    def watts_in(self, month: int) -> float | None:
-        return self.watts[month - 1] if isinstance(self.watts, list) else self.watts
-
 
 class Alerts(Table, kw_only=True, frozen=True):
     battery_low_v: Positive | None = None  # by default, learned from where the pump switches to the grid

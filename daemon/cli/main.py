@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 COMMANDS = {
     "demo": Entry("demo", "Watch a simulated pond, sped up."),
     "setup": Entry("setup", "Find the sensor and write the config."),
-    "doctor": Entry("doctor", "Check the config, sensor, broker, clock and disk."),
+    "doctor": Entry("doctor", "Check the config, sensor, broker, clock, disk and notifications."),
     "read": Entry("read", "Print the sensor's readings."),
     "run": Entry("run", "Run the daemon."),
     "status": Entry("status", "Show what feeds the pump, and how the daemon is doing."),
@@ -40,7 +40,7 @@ COMMANDS = {
     "train": Entry("train", "Train a model for your site."),
     "evaluate": Entry("evaluate", "Compare models on a labelled file."),
     "plot": Entry("plot", "Draw a model: its boundary, a day's flips and its training."),
-    "export": Entry("export", "Print the stored flips, samples or labels."),
+    "export": Entry("export", "Print the stored flips, samples or labels, or a row for each day."),
     "import": Entry("import_", "Add a file of readings to the history."),
     "backup": Entry("backup", "Save the database, models and config to a zip file."),
     "restore": Entry("backup", "Put a backup in place of the stored data."),

@@ -24,11 +24,15 @@ def status(config_path: Path, as_json: bool) -> None:
         return
     flip = found.last_flip
     sure = f" since {found.since}, {found.confidence}% sure" if found.since else ""
+    day = found.today
+    share = f", {day.capacity_percent}% of what it first gave" if day and day.capacity_percent else ""
     lines = {
         "Daemon": "running" if found.running else "not running",
         "Source": found.source + sure,
         "Forecast": found.forecast(),
         "Battery": found.voltage is not None and f"{found.voltage:.2f} V, {found.current:+.2f} A",
+        "Today": day and f"{day.battery_hours:.1f} h on the battery and {day.grid_hours:.1f} h on the grid",
+        "Capacity": day and day.capacity_ah and f"{day.capacity_ah} Ah usable{share}",
         "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
         "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
         "Model": found.model,

@@ -10,6 +10,7 @@ from ...drivers.reading import State
 from ..control import DaemonStatus, LatestReading
 from ..labelling.questions import FlipQuestion
 from ..mqtt.link import Link
+from ..reports.days import Today
 from ..reports.energy import Energy
 from ..store.flips import Flip
 from .systemd import notify
@@ -27,6 +28,7 @@ class Summary(Struct):
     problems: dict[str, str]
     to_grid_at: str | None
     lasts_the_night: bool
+    today: Today | None
 
 
 class Publisher:
@@ -78,7 +80,9 @@ class Publisher:
             level = logging.WARNING if evidence else logging.INFO
             log.log(level, "%s: %s", name, evidence or "cleared", extra={"PONDPOWER_PROBLEM": name})
 
-    def status(self, status: DaemonStatus, reading: LatestReading, awaiting_review: int | None) -> None:
+    def status(
+        self, status: DaemonStatus, reading: LatestReading, awaiting_review: int | None, today: Today | None
+    ) -> None:
         since = f" since {status.since}" if status.since else ""
         line = f"{status.source}{since}; sensor: {status.sensor}; broker: {status.broker}"
         line = " ".join("; ".join([line, *status.problems]).split())
@@ -86,7 +90,9 @@ class Publisher:
             self._line = line
             notify(f"STATUS={line}")
         if link := self._link:
-            summary = Summary(status.model, awaiting_review, status.problems, status.to_grid_at, status.lasts_the_night)
+            summary = Summary(
+                status.model, awaiting_review, status.problems, status.to_grid_at, status.lasts_the_night, today
+            )
             link.retain(link.topics.status, summary)
         if self._reading_owed and self._source is not None:
             self._send_reading(reading)

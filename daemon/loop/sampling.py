@@ -156,7 +156,7 @@ class Loop:
             if changes:
                 self._publisher.problems_changed(changes)
                 self._hand_over(problems=changes)
-            self._publisher.status(self.status(), self._reading(), findings.awaiting_review)
+            self._publisher.status(self.status(), self._reading(), findings.awaiting_review, findings.today)
 
     def status(self) -> DaemonStatus:
         with self._lock:

@@ -75,9 +75,13 @@ class Service:
         CommandHandler(link, self._config_path, loop)
         if config.truth:
             link.listeners[config.truth.topic] = loop.hear_truth
-        if config.mqtt and config.mqtt.discovery:
-            link.retain(link.topics.discovery, discovery(config, VERSION))
         link.start()
+
+    def _announce(self) -> None:
+        """After housekeeping, which knows whether the page was given watts or a tariff. Only a change is sent."""
+        config, link, findings = self._config, self._link, self._writer.housekeeping.findings
+        if link and config.mqtt and config.mqtt.discovery:
+            link.retain(link.topics.discovery, discovery(config, VERSION, findings.has_watts, findings.has_tariff))
 
     def _listen(self, loop: Loop) -> None:
         """A read-only disk takes no socket, so this is tried again with each housekeeping."""
@@ -106,6 +110,7 @@ class Service:
 
     def _refresh(self) -> None:
         """On the writer's thread: take up a new model, and pass on what the store says."""
+        self._announce()
         if loop := self._loop:
             change = registry.last_change(self._config.data_dir)
             if change != self._registry_change or loop.model_problem:

@@ -13,11 +13,13 @@ EXPIRE_S = 60
 Entity = dict[str, Any]
 
 
-def discovery(config: Config, version: str) -> str:
+def discovery(config: Config, version: str, has_watts: bool = False, has_tariff: bool = False) -> str:
+    """The last two say whether the page was given those, if the config was not."""
     topics, device_id = Topics.of(config), f"pondpower_{config.name}"
     slug = re.sub(r"[-_]+", "_", config.name.lower()).strip("_")
     components = {}
-    for key, entity in {**_live(config, topics), **_energy(config, topics), **_care(topics)}.items():
+    energy = _energy(config, topics, has_watts or bool(config.pump.watts), has_tariff or bool(config.pump.tariff))
+    for key, entity in {**_live(config, topics), **_today(config, topics), **energy, **_care(topics)}.items():
         ids = {"unique_id": f"{device_id}.{key}", "default_entity_id": f"{entity['platform']}.{slug}_{key}"}
         components[key] = {**entity, **ids} if len(entity) > 1 else entity
     device = {"identifiers": [device_id], "name": config.name, "model": "pondpower", "sw_version": version}
@@ -77,7 +79,20 @@ def _live(config: Config, topics: Topics) -> dict[str, Entity]:
     }
 
 
-def _energy(config: Config, topics: Topics) -> dict[str, Entity]:
+def _today(config: Config, topics: Topics) -> dict[str, Entity]:
+    def figure(name: str, key: str, unit: str, **more: Any) -> Entity:
+        value = f"value_json.today.{key} if value_json.today else None"
+        return _sensor(name, topics.status, value, unit_of_measurement=unit, **more)
+
+    capacity = figure("Usable capacity", "capacity_ah", "Ah", state_class="measurement")
+    return {
+        "battery_time_today": figure("On battery today", "battery_hours", "h", device_class="duration"),
+        "grid_time_today": figure("On grid today", "grid_hours", "h", device_class="duration"),
+        "capacity": _only_if(config.sensor.measures != "magnitude", capacity),
+    }
+
+
+def _energy(config: Config, topics: Topics, watts: bool, tariff: bool) -> dict[str, Entity]:
     def counter(name: str, key: str, **more: Any) -> Entity:
         more = {"device_class": "energy", "unit_of_measurement": "kWh", "suggested_display_precision": 2, **more}
         return _sensor(name, topics.energy, f"value_json.{key}", **more)
@@ -86,7 +101,7 @@ def _energy(config: Config, topics: Topics) -> dict[str, Entity]:
     # A corrected label can lower these.
     total: Entity = {"state_class": "total", "last_reset_value_template": "{{ value_json.pump_since }}"}
     money: Entity = {**total, "device_class": "monetary", "unit_of_measurement": config.pump.currency}
-    measures, watts = config.sensor.measures, config.pump.watts
+    measures = config.sensor.measures
     return {
         "battery_energy_in": _only_if(measures == "net", counter("Battery energy in", "battery_in_kwh", **rising)),
         "battery_energy_out": _only_if(
@@ -94,7 +109,7 @@ def _energy(config: Config, topics: Topics) -> dict[str, Entity]:
         ),
         "pump_energy_battery": _only_if(watts, counter("Pump energy from battery", "pump_battery_kwh", **total)),
         "pump_energy_grid": _only_if(watts, counter("Pump energy from grid", "pump_grid_kwh", **total)),
-        "money_saved": _only_if(watts and config.pump.tariff, counter("Money saved", "saved", **money)),
+        "money_saved": _only_if(watts and tariff, counter("Money saved", "saved", **money)),
     }
 
 

@@ -19,6 +19,7 @@ from ..store import flips, problem_log, recovery, thinning
 from ..store.checkpoint import read_checkpoint
 from ..store.flips import PublicFlip
 from ..times import iso
+from .days import Today, today
 from .self_check import SelfCheck, self_check
 
 AHEAD_S = 60  # by which the daemon's clock may lead this one
@@ -42,6 +43,7 @@ class Status(DaemonStatus, kw_only=True):
     flips_unsent: int | None = None
     awaiting_review: int | None = None
     self_check: SelfCheck | None = None
+    today: Today | None = None
     database_bytes: int | None = None
     recent_problems: list[RecentProblem] = []  # newest first
 
@@ -73,6 +75,7 @@ def read_status(config: Config) -> Status:
             status.flips_unsent = flips.count_unsent(db)
             status.awaiting_review = review.count_waiting(db)
             status.self_check = self_check(db)
+            status.today = today(db, config)
             status.database_bytes = thinning.size_bytes(db)
             status.recent_problems = [
                 RecentProblem(

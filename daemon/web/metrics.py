@@ -19,6 +19,7 @@ class StatusCollector:
         last_flip_s = status.last_flip.unix_time if status.last_flip else None
         differed = status.self_check.minutes_a_day if status.self_check else None
         lasts = status.lasts_the_night if status.forecast() else None
+        day = status.today
         for name, about, value in (
             ("up", "Whether the daemon is running.", status.running),
             ("voltage_volts", "The battery's voltage.", status.voltage),
@@ -31,6 +32,9 @@ class StatusCollector:
             ("last_flip_timestamp_seconds", "When the source last changed.", last_flip_s),
             ("to_grid_timestamp_seconds", "When the pump is expected to go to the grid.", status.to_grid_s()),
             ("lasts_the_night", "Whether the battery should last the night.", lasts),
+            ("today_battery_seconds", "Time on the battery since midnight.", day and round(day.battery_hours * 3600)),
+            ("today_grid_seconds", "Time on the grid since midnight.", day and round(day.grid_hours * 3600)),
+            ("capacity_amp_hours", "The battery's usable capacity.", day and day.capacity_ah),
             ("flips_unsent", "Flips that the broker has not acknowledged.", status.flips_unsent),
             ("flips_awaiting_review", "Questions in the review queue.", status.awaiting_review),
             ("self_check_minutes", "Minutes a day that the live answer differed from a later one.", differed),

@@ -42,6 +42,8 @@ ENTITIES = {
     "sensor.pond_pump_energy_battery": ("energy", "total", "kWh"),
     "sensor.pond_pump_energy_grid": ("energy", "total", "kWh"),
     "sensor.pond_money_saved": ("monetary", "total", "EUR"),
+    **{f"sensor.pond_{key}_time_today": ("duration", None, "h") for key in ("battery", "grid")},
+    "sensor.pond_capacity": (None, "measurement", "Ah"),
     "sensor.pond_to_grid_at": ("timestamp", None, None),
     "binary_sensor.pond_lasts_the_night": (None, None, None),
     "button.pond_dismiss_stopped_pump": (None, None, None),
