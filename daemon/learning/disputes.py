@@ -55,7 +55,7 @@ def _disputes(db: Database, part: Stretch, plain: Timeline) -> Iterator[Dispute]
     """Hindsight can be wrong, so it outweighs neither an automatic label nor one that the owner has confirmed."""
     labelled = Timeline.of([part])
     physical = labelled.where_unlike(plain)
-    certain = labelled.where_unlike(timeline.settled(db, part.start_s, part.end_s, hindsight.CERTAIN))
+    sure = labelled.where_unlike(timeline.settled(db, part.start_s, part.end_s, hindsight.SURE))
     owners = [said for said in timeline.owners_labels(db, part.start_s, part.end_s) if said.state == part.state]
     for said in owners:
         range_s, least_s = (
@@ -63,7 +63,7 @@ def _disputes(db: Database, part: Stretch, plain: Timeline) -> Iterator[Dispute]
             min(LEAST_S, said.whole_s / 2),
         )
         is_physical = physical.known_s(*range_s) >= least_s
-        if is_physical or (said.kind != "kept" and certain.known_s(*range_s) >= least_s):
+        if is_physical or (said.kind != "kept" and sure.known_s(*range_s) >= least_s):
             yield Dispute(*range_s, part.state, is_physical, said.id)
     automatic = physical.outside(Timeline.covering([(said.start_s, said.end_s) for said in owners]))
     if automatic.known_s(part.start_s, part.end_s) >= LEAST_S:

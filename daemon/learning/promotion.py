@@ -82,13 +82,14 @@ def contest(
     )
     if outdated:
         verdict = verdict._replace(reason=f"the pump or the battery seems to have changed, and {verdict.reason}")
-    if (beats(old, new) if outdated else not beats(new, old)) or new.wrong_minutes * 60 > MOST_WRONG * test.seconds:
+    if beats(old, new) if outdated else not beats(new, old):
         return verdict._replace(reason=f"{verdict.reason}. That is no clear gain")
     if not all(beats(new, other) for other in others):
         return verdict._replace(reason="the new one is no better than the one that you rolled back")
     winner = trained(lessons, FINAL_COPIES, TRIALS)
-    if beats(old, test.scores(test.replay(winner))):
-        return verdict._replace(reason="once it was trained on every day, the new one did worse")
+    final = test.scores(test.replay(winner))
+    if beats(old, final) or final.wrong_minutes * 60 > MOST_WRONG * test.seconds:
+        return verdict._replace(reason=f"once it was trained on every day, the new one was {_in_words(final)}")
     if not passes_drills(winner, float(np.median(recent.readings.volts))):
         return verdict._replace(reason="the new one failed the simulated drills, in which a pump is switched by hand")
     return verdict._replace(winner=winner)

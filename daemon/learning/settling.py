@@ -14,7 +14,7 @@ from ..gaps import unbroken
 from ..store import hindsight, samples, summaries
 from ..store.blocks import edges
 from ..store.database import Database
-from ..store.hindsight import CERTAIN, LIKELIER, PROBABLE, SURE, Row
+from ..store.hindsight import LIKELIER, PROBABLE, SURE, Row
 from ..store.units import just_after
 from ..times import DAY_S
 from .readings import read_hours
@@ -24,7 +24,7 @@ WARM_UP_DAYS = 6
 MAX_DAYS_AT_ONCE = 120  # so that a restart loses little work
 KINDS = ("net", "load", "magnitude", "discharge")  # a basis ends in its place here
 ONE_SIDED = 0.1  # a current the other way that stays under this share is only noise
-GRADES = np.array([LIKELIER, PROBABLE, SURE, CERTAIN])
+GRADES = np.array([LIKELIER, PROBABLE, SURE])
 
 
 def settle_history(db: Database, measures: Measures, until_s: float) -> None:

@@ -88,7 +88,7 @@ def _today(config: Config, topics: Topics) -> dict[str, Entity]:
     return {
         "battery_time_today": figure("On battery today", "battery_hours", "h", device_class="duration"),
         "grid_time_today": figure("On grid today", "grid_hours", "h", device_class="duration"),
-        "capacity": _only_if(config.sensor.measures != "magnitude", capacity),
+        "capacity": _only_if(config.sensor.measures in ("net", "discharge"), capacity),
     }
 
 

@@ -9,7 +9,7 @@ from ..times import DAY_S, HOUR_S
 from .database import Database, has_hindsight, transaction, upgrade
 from .units import to_ms
 
-LIKELIER, PROBABLE, SURE, CERTAIN = 50, 70, 90, 99  # the grades of certainty, in percent
+LIKELIER, PROBABLE, SURE = 50, 70, 90  # the grades of certainty, in percent
 LEAST_S = 6 * HOUR_S  # on fewer readings the live answer is the better one
 
 

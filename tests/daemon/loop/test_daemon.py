@@ -104,7 +104,7 @@ def test_commands_label_answer_and_undo(daemon, subscriber):
     ]
     assert rows[0][3] != rows[2][3]
     assert order(subscriber, action="retrain")["ok"]
-    assert wait_for(lambda: "too few new labels" in subscriber.objects(RESULT)[-1]["message"], 90)
+    assert wait_for(lambda: "too few new readings" in subscriber.objects(RESULT)[-1]["message"], 90)
 
 
 def test_bad_commands_are_refused_and_the_daemon_goes_on(daemon, subscriber):

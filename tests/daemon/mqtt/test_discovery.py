@@ -55,8 +55,8 @@ def test_any_name_makes_valid_entity_ids_on_its_own_topics(name):
     ("settings", "absent"),
     [
         ({"measures": "discharge"}, {"battery_energy_in", "discharge_power"}),
-        ({"measures": "load"}, {"battery_energy_in", "battery_energy_out", "discharge_power"}),
-        ({"measures": "magnitude"}, {"battery_energy_in", "battery_energy_out", "discharge_power"}),
+        ({"measures": "load"}, {"battery_energy_in", "battery_energy_out", "discharge_power", "capacity"}),
+        ({"measures": "magnitude"}, {"battery_energy_in", "battery_energy_out", "discharge_power", "capacity"}),
         ({"pump": {"watts": 150}}, {"money_saved"}),
         ({"pump": {"tariff": 0.3}}, {"money_saved", "pump_energy_battery", "pump_energy_grid"}),
     ],
