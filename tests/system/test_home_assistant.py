@@ -299,9 +299,9 @@ def test_all_comes_back_after_home_assistant_restarts(home, pond, listener):
 
 def test_entities_go_when_the_config_drops_them(home, pond):
     pond.daemon.stop()
-    pond.daemon.config.write_text(pond.daemon.config.read_text().replace(PUMP, ""))
+    pond.daemon.config.write_text(pond.daemon.config.read_text().replace('"net"', '"load"'))
     pond.daemon.start()
-    gone = {"sensor.pond_pump_energy_battery", "sensor.pond_pump_energy_grid", "sensor.pond_money_saved"}
+    gone = {f"sensor.pond_{key}" for key in ("battery_energy_in", "battery_energy_out", "discharge_power", "capacity")}
     wait_for(lambda: home("entities").keys() == ENTITIES.keys() - gone)
 
 
