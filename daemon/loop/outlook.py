@@ -1,5 +1,6 @@
 """The forecast and the alarm for a stopped pump, as the loop keeps them. No clock and no I/O."""
 
+import logging
 from collections import deque
 
 from ...drivers.reading import Measures, Reading, State
@@ -11,6 +12,8 @@ from ...models.forecast.to_grid import Forecast, Forecaster
 from ..config import Config
 from ..problems import STOPPED
 from ..store.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
 
 SETTLED_MINUTES = 3  # of a drain before the pump is taken to run, and of no draw before a smart plug is believed
 GUESSED_AMPS = 1.0  # of a pump of which nothing is known yet
@@ -47,11 +50,19 @@ class Outlook:
         """True if the evidence has changed."""
         if not (minute := self._means.step(reading[0], reading[1], reading[2], state)):
             return False
+        if minute.number * MINUTE_S > reading.time_s:  # the clock stepped back, and later minutes would wait for it
+            self.on_grid_s = min(self.on_grid_s, reading.time_s)
+            self._plug_off_until_s, self.undrawn_since_s = 0.0, None
+            return False
         if self.meanwhile is not None:
             self.meanwhile.append(minute)
         before = self.evidence
-        if self._follower.add(minute):
-            self._weigh(minute)
+        try:
+            if self._follower.add(minute):
+                self._weigh(minute)
+        except Exception:  # no forecast is worth the sampling
+            log.exception("The forecast failed, and starts to learn the site again")
+            self._follower = Follower(self._config.sensor.measures)
         return self.evidence != before
 
     def forecast(self, state: State, now_s: float) -> Forecast:

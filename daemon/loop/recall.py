@@ -1,5 +1,6 @@
 """Learning the site again from the stored samples, after a restart or an import."""
 
+import logging
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -14,6 +15,8 @@ from ..store.database import Database
 from ..times import DAY_S, HOUR_S
 from .outlook import Follower
 from .writer import Job
+
+log = logging.getLogger(__name__)
 
 OLDEST_S = 180 * DAY_S
 
@@ -41,13 +44,20 @@ class Recall:
                 if db is not self._db:  # after a repair it starts again, and the follower skips what it has had
                     self._db, self._minutes = db, _stored_minutes(db, self._follower.routine.measures, self._until_s)
                 day = list(islice(self._minutes, DAY_MINUTES))
-                for minute in day:
-                    self._follower.add(minute, live=False)
+                self._follow(day)
                 finished = len(day) < DAY_MINUTES
                 goes_on = not finished and self._schedule(self)
         finally:
             if not goes_on:
                 self._done(self._follower if finished else None)
+
+    def _follow(self, day: list[Minute]) -> None:
+        try:
+            for minute in day:
+                self._follower.add(minute, live=False)
+        except Exception:  # or the writer would take it for a failing store
+            log.exception("The forecast failed on the stored readings, and leaves out the older ones")
+            self._follower = Follower(self._follower.routine.measures)
 
 
 def _stored_minutes(db: Database, measures: Measures, until_s: float) -> Iterator[Minute]:

@@ -12,15 +12,18 @@ from daemons import STATUS, order
 from pages import Visitor
 from plain_pond import PUMP_AMPS, evening_s, jammed, until, write
 from pond_logs import import_file, records
+from stores import at, fill
 
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.control import DaemonStatus
 from pondpower.daemon.labelling.truth import TruthCollector
-from pondpower.daemon.loop.outlook import Outlook
+from pondpower.daemon.loop.outlook import Follower, Outlook
+from pondpower.daemon.loop.recall import Recall
 from pondpower.daemon.problems import STOPPED
 from pondpower.daemon.reports import status
 from pondpower.daemon.store.checkpoint import Checkpoint
 from pondpower.drivers.reading import Reading, State
+from pondpower.models.forecast.to_grid import Forecaster
 
 PLUG = {"mqtt": {}, "truth": {"topic": "plug", "grid_above": 20}}
 EVIDENCE = r"the drain stopped at 2\d\.\d+ V; it usually goes to the grid at 2\d\.\d+ V"
@@ -86,6 +89,25 @@ def test_with_a_plug_no_draw_on_either_side_is_a_stop_and_no_label():
     assert outlook.evidence is None
     assert feed(outlook, 7020, 20, -PUMP_AMPS, State.BATTERY, plug=State.BATTERY) == {State.BATTERY}
     assert outlook.evidence is None
+
+
+def test_a_clock_that_steps_back_does_not_silence_the_alarm():
+    outlook, ahead_s = new_outlook(**PLUG), 10**8
+    feed(outlook, ahead_s, 2, -0.05, State.GRID, plug=State.GRID)
+    outlook.start_recall()
+    feed(outlook, 6000, 2, -0.05, State.GRID)
+    outlook.take_up(Follower("net"))
+    feed(outlook, 6120, 6, -0.05, State.GRID, plug=State.BATTERY)
+    assert outlook.evidence and outlook.on_grid_s == 6000
+
+
+def test_a_fault_in_the_forecast_stops_neither_the_sampling_nor_the_writer(db, monkeypatch, caplog):
+    monkeypatch.setattr(Forecaster, "update", lambda *_, **__: 1 / 0)
+    feed(new_outlook(), 6000, 2, -PUMP_AMPS, State.BATTERY)
+    fill(db, 1, [(0, 1)])
+    recalled = []
+    Recall("net", at(1), lambda _: True, recalled.append)(db)
+    assert recalled[0] and caplog.text.count("The forecast failed") == 2
 
 
 def test_a_plugs_label_ends_where_the_pump_stopped():
