@@ -44,8 +44,8 @@ class Prices(Struct):
         """It holds until the next one that is listed."""
         rates = self.rates(kind)
         earlier = [rate for rate in rates if rate.since_s < since_s]
-        new = [] if earlier and earlier[-1].value == value else [Rate(since_s if earlier else 0, value)]
-        rates[:] = [*earlier, *new, *(rate for rate in rates if rate.since_s > since_s)]
+        later = [rate for rate in rates if rate.since_s > since_s]
+        rates[:] = [*earlier, Rate(since_s if earlier else 0, value), *later]
 
     def remove(self, kind: Kind, since_s: float, until_s: float) -> None:
         """The first always stays."""
@@ -57,7 +57,8 @@ class Prices(Struct):
         before = self.configured
         self.configured = Settings(pump.watts, pump.tariff, pump.system_cost, pump.installed)
         for kind in KINDS:
-            if (value := getattr(pump, kind)) and value != getattr(before, kind):
+            in_use = [rate.value for rate in self.rates(kind) if rate.since_s <= since_s][-1:]
+            if (value := getattr(pump, kind)) and value not in (getattr(before, kind), *in_use):
                 self.set(kind, since_s, value)
         for name in ("system_cost", "installed"):
             if (value := getattr(pump, name)) and value != getattr(before, name):

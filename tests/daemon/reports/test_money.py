@@ -85,6 +85,13 @@ def test_the_page_sets_and_corrects_and_the_latest_word_wins(db, tmp_path, confi
     assert "It paid for itself in" in owner.post("/savings/system", system_cost="5", installed="2026-06-01")
 
 
+def test_the_spring_setting_can_be_entered_before_the_winters(db, tmp_path):
+    owner = Visitor(write_config(tmp_path, "[pump]\nwatts = 180"))
+    for day, value in (("2026-04-01", 180), ("2025-11-01", 95)):
+        owner.post("/savings/watts", day=day, value=value)
+    assert [rate.value for rate in prices.stored(db).watts] == [180, 95, 180]
+
+
 @pytest.mark.parametrize(
     ("path", "fields", "message"),
     [
