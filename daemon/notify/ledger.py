@@ -40,7 +40,7 @@ def load(data_dir: Path) -> Ledger:
     """If the file is lost, the problems that still stand are told again."""
     try:
         return msgspec.json.decode((data_dir / FILE_NAME).read_bytes(), type=Ledger)
-    except (OSError, ValueError):
+    except (OSError, ValueError, msgspec.DecodeError):
         return Ledger()
 
 
