@@ -184,3 +184,11 @@ def test_the_page_shows_days_and_takes_a_new_battery(db, tmp_path):
     assert "New battery on" not in owner.post("/days/battery", day="2026-07-02", undo="")
     assert "is not a date" in owner.post("/days/battery", 400, day="soon")
     assert "date must be from" in owner.post("/days/battery", 400, day="2999-01-01")
+
+
+def test_the_now_page_has_today_in_one_line(tmp_path, monkeypatch):
+    owner = Visitor(write_config(tmp_path))
+    assert "Today" not in owner.get("/")
+    found = days.Today(date(2026, 6, 1), 9.26, 3, 0, None, None, 41.4, None)
+    monkeypatch.setattr("pondpower.daemon.reports.status.today", lambda *_: found)
+    assert '"/days">Today</a>: 9.3 h on the battery, 3.0 h on the grid · 41.4 Ah usable' in owner.get("/now/live")
