@@ -112,8 +112,9 @@ def _first_ms(db: Database) -> int:
 
 def last_live_s(db: Database) -> float | None:
     """The time of the sample that the daemon stored last, whatever its clock said."""
-    live = db.execute("SELECT end_ms FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 1").fetchone()
-    return live[0] / MILLI if live else None
+    # Two, since an hour is merged into a new block after the next hour's first one is stored.
+    live = db.execute("SELECT run, end_ms FROM blocks WHERE run >= 0 ORDER BY id DESC LIMIT 2").fetchall()
+    return max(end_ms for run, end_ms in live if run == live[0][0]) / MILLI if live else None
 
 
 def present_s(db: Database) -> float:

@@ -175,3 +175,9 @@ def test_the_longest_whole_draft_is_taken_in_once(tmp_path):
     assert np.array_equal(stored_after(300, 200, 150, 250, torn=drafts.NAMES[1]), made[:150].table)
     assert np.array_equal(stored_after(200), made[:150].table)  # it no longer follows what is stored
     assert not list(tmp_path.glob("*draft*"))
+
+
+def test_the_last_live_sample_is_known_just_after_an_hour_is_merged(db):
+    for first_hour, hours in ((0, 0.25), (0.25, 0.5), (0.5, 1.5)):
+        fill(db, hours, first_hour=first_hour)
+    assert samples.last_live_s(db) == at(1.5) - 10
