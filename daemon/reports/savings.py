@@ -57,10 +57,9 @@ def follow_config(db: Database, config: Config) -> bool:
     if known and known.configured == prices.of_config(pump).configured:
         return True
     record = samples.extent(db, clock_horizon_s(config, db))
-    cycle = counters.pump_cycle(db)
-    first = Pump(watts=cycle.basis[0], tariff=cycle.basis[1]) if cycle and cycle.basis else pump  # before an upgrade
     try:
-        with prices.changing(db, first) as changed:
+        counters.keep_earlier_prices(db)
+        with prices.changing(db, pump) as changed:
             changed.follow(pump, just_after(record[1]) if record else 0)
     except DatabaseError as error:
         if is_damage(error):

@@ -6,6 +6,8 @@ import numpy as np
 from msgspec import Struct, to_builtins
 
 from ...drivers.reading import MILLI
+from ..config import Pump
+from . import prices
 from .blocks import Samples
 from .database import Database, read_note, write_note
 from .prices import Rate, Value
@@ -51,6 +53,13 @@ def save_pump_cycle(db: Database, cycle: PumpCycle) -> None:
     write_note(db, CYCLE, to_builtins(cycle))
 
 
+def keep_earlier_prices(db: Database) -> None:
+    """In a store from before prices had dates, the counters' watts and tariff are the only record of them."""
+    if (cycle := pump_cycle(db)) and cycle.basis and not prices.stored(db):
+        prices.save(db, prices.of_config(Pump(watts=cycle.basis[0], tariff=cycle.basis[1])))
+
+
 def start_again(db: Database) -> None:
     """After a restore. A counter that merely fell would be read as a reset, and all of it booked again."""
+    keep_earlier_prices(db)
     db.execute("DELETE FROM notes WHERE key IN (?, ?)", (BATTERY, CYCLE))

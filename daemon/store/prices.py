@@ -85,4 +85,8 @@ def changing(db: Database, pump: Pump) -> Iterator[Prices]:
     with transaction(db):
         prices = read(db, pump)
         yield prices
-        write_note(db, NOTE, msgspec.to_builtins(prices))
+        save(db, prices)
+
+
+def save(db: Database, prices: Prices) -> None:
+    write_note(db, NOTE, msgspec.to_builtins(prices))

@@ -49,6 +49,14 @@ def test_an_upgrade_keeps_the_watts_that_were_counted_with(db, configure):
     assert energy(db, configure(100), at(10), True).saved == pytest.approx(1, abs=0.001) and saved(db) == 1
 
 
+def test_a_restore_of_an_earlier_versions_backup_keeps_them_too(db, configure):
+    fill(db, 10, ALWAYS)
+    write_note(db, counters.CYCLE, {"basis": [200, 0.5], "since_ms": at(0) * 1000})
+    counters.start_again(db)
+    configure(100)
+    assert saved(db) == 1
+
+
 def test_the_counters_never_jump(db, configure):
     config = configure(200)
     assert energy(db, config, at(0), True).saved == 0
