@@ -142,6 +142,8 @@ class Loop:
             self._check_s = now_s + CHECK_S
             self._recall_due |= findings.imports != self._imports
             self._imports = findings.imports
+            # Until the store has been looked over, the finding from before the restart stands.
+            fading = findings.battery_fading if findings.today else self.alerts.problems.get("battery_fading")
             changes = self.alerts.update(
                 now_s,
                 findings.battery_low_v,
@@ -149,7 +151,7 @@ class Loop:
                 sensor_wiring=None if self.sampler.silent else self._fault,
                 storage=self._writer.trouble,
                 clock_not_set=None if self.clock.is_set else f"it says {iso(self.clock.now(), 'seconds')}, unconfirmed",
-                battery_fading=findings.battery_fading,
+                battery_fading=fading,
                 pump_may_be_stopped=self.outlook.evidence,
                 model=self.learning_problem or self.model_problem,
             )

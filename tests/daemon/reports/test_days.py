@@ -11,15 +11,19 @@ from pages import Visitor, write_config
 from stores import START_S, at
 
 from pondpower.daemon.cli.new_battery import new_battery
-from pondpower.daemon.config import Config, Pump
+from pondpower.daemon.config import Config, Pump, load_config
 from pondpower.daemon.loop.housekeeping import Housekeeping
 from pondpower.daemon.loop.publisher import Publisher
+from pondpower.daemon.loop.sampling import Loop
+from pondpower.daemon.loop.writer import Recalled, Writer
 from pondpower.daemon.reports import battery, days
 from pondpower.daemon.reports.exports import export_days
 from pondpower.daemon.store import batteries, import_notes, labels, samples, thinning
 from pondpower.daemon.store.blocks import Samples
+from pondpower.daemon.store.checkpoint import Checkpoint
 from pondpower.daemon.store.database import transaction
 from pondpower.drivers.sensor import SensorSettings
+from pondpower.models.modelfile import shipped_model
 
 
 @pytest.fixture(autouse=True)
@@ -192,3 +196,15 @@ def test_the_now_page_has_today_in_one_line(tmp_path, monkeypatch):
     found = days.Today(date(2026, 6, 1), 9.26, 3, 0, None, None, 41.4, None)
     monkeypatch.setattr("pondpower.daemon.reports.status.today", lambda *_: found)
     assert '"/days">Today</a>: 9.3 h on the battery, 3.0 h on the grid · 41.4 Ah usable' in owner.get("/now/live")
+
+
+def test_a_restart_does_not_clear_a_fading_battery_before_the_store_is_looked_over(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(Writer, "start", lambda _: Recalled(Checkpoint(problems={"battery_fading": "it gives less"})))
+    config, publisher = load_config(write_config(tmp_path)), Publisher(None)
+    housekeeping = Housekeeping(config, publisher, lambda: None)
+    loop = Loop(config, shipped_model(), Writer(tmp_path, None, housekeeping), publisher)
+    loop.check()
+    assert "battery_fading" in loop.status().problems
+    housekeeping.run(db)
+    loop.check()
+    assert not loop.status().problems
