@@ -13,6 +13,7 @@ from ..store.prices import Prices
 from ..store.units import to_ms
 from ..times import iso
 from . import usage
+from .discharges import SEE_THE_DRAIN
 
 
 class Energy(Struct, kw_only=True):
@@ -32,7 +33,7 @@ def energy(db: Database, config: Config, now_s: float, clock_set: bool) -> Energ
     since_s, (battery_kwh, grid_kwh, saved) = _pump_counters(db, known, now_s, clock_set)
     return Energy(
         battery_in_kwh=round(battery.in_kwh, 3) if measures == "net" else None,
-        battery_out_kwh=round(battery.out_kwh, 3) if measures in ("net", "discharge") else None,
+        battery_out_kwh=round(battery.out_kwh, 3) if measures in SEE_THE_DRAIN else None,
         pump_battery_kwh=battery_kwh if known.watts else None,
         pump_grid_kwh=grid_kwh if known.watts else None,
         saved=saved if known.watts and known.tariff else None,
