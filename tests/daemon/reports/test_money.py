@@ -49,6 +49,14 @@ def test_an_upgrade_keeps_the_watts_that_were_counted_with(db, configure):
     assert energy(db, configure(100), at(10), True).saved == pytest.approx(1, abs=0.001) and saved(db) == 1
 
 
+def test_a_restore_of_an_earlier_versions_backup_keeps_them_too(db, configure):
+    fill(db, 10, ALWAYS)
+    write_note(db, counters.CYCLE, {"basis": [200, 0.5], "since_ms": at(0) * 1000})
+    counters.start_again(db)
+    configure(100)
+    assert saved(db) == 1
+
+
 def test_the_counters_never_jump(db, configure):
     config = configure(200)
     assert energy(db, config, at(0), True).saved == 0
@@ -83,6 +91,13 @@ def test_the_page_sets_and_corrects_and_the_latest_word_wins(db, tmp_path, confi
     configure(50)
     assert [rate.value for rate in prices.stored(db).watts] == [200, 60]
     assert "It paid for itself in" in owner.post("/savings/system", system_cost="5", installed="2026-06-01")
+
+
+def test_the_spring_setting_can_be_entered_before_the_winters(db, tmp_path):
+    owner = Visitor(write_config(tmp_path, "[pump]\nwatts = 180"))
+    for day, value in (("2026-04-01", 180), ("2025-11-01", 95)):
+        owner.post("/savings/watts", day=day, value=value)
+    assert [rate.value for rate in prices.stored(db).watts] == [180, 95, 180]
 
 
 @pytest.mark.parametrize(
