@@ -1,6 +1,7 @@
 """Whether a model trained on the stored days should take the place of the one in use."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ def contest(
     test = Exam(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
         return Verdict(None, TOO_FEW)
-    old, *others = (test.scores(test.replay(model)) for model in rivals)
+    said = test.replay(rivals[0])
+    old, others = test.scores(said), [test.scores(test.replay(model)) for model in rivals[1:]]
     days = f"on {test.seconds / DAY_S:.1f} test days"
     # A model that looks for the old pump's step can be right for days, and then miss a switch for hours.
     outdated = has_changed(rivals[0].site, site_of_late(recent.readings, measures))
@@ -63,12 +65,14 @@ def contest(
         check_taught([lesson.readings for lesson in some])
         return tune_to_recent_days(some, measures, copies, lambda share: progress((step + share) / (TRIALS + 1)))
 
-    said = np.full(len(trials), State.UNKNOWN, np.int8)
-    try:
-        for trial in np.unique(trials[trials != NOT_TESTED]).tolist():
+    # A trial whose days lack one of the sources cannot be trained, and the old answers stand in for it.
+    tried = 0
+    for trial in np.unique(trials[trials != NOT_TESTED]).tolist():
+        with suppress(InputError):
             model = trained([*older, without(recent, trials == trial)], TRIAL_COPIES, trial)
             np.copyto(said, test.replay(model), where=trials == trial)
-    except InputError:
+            tried += 1
+    if not tried:
         why = "a new one needs two days on which the pump was plainly on each source"
         return Verdict(None, why, test.seconds / HOUR_S, old)
     new = test.scores(said)

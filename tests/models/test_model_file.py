@@ -97,7 +97,7 @@ BAD = {
     "hindsight": (pretrained_path("hindsight", "net").read_bytes(), "cannot answer live"),
     "wide": (sealed(sizes=[4, 10**9, 1]), "damaged"),
     "serves nothing": (sealed(measures=[]), "damaged"),
-    "nested": (sealed(header=HEADER[:-2] + b',"x":' + b"[" * 20000 + b"]" * 20000 + b"}}"), "damaged"),
+    "nested": (sealed(header=HEADER[:-2] + b',"x":' + b"[" * 60000 + b"}}"), "damaged"),
     "not utf-8": (sealed(header=HEADER.replace(b"relu", b"\xff\xfe")), "damaged"),
     "line break in a key": (sealed(**{"a\nb": 1}), "damaged"),
     "no pump": (sealed(site=SITE | {"step_watts": 0}), "impossible"),

@@ -25,7 +25,7 @@ def owner(tmp_path):
 def routes(app):
     """Every guarded route as a method and a path."""
     addresses = app.url_map.bind("localhost")
-    values = {"what": "flips", "format": "csv", "flip_id": 1, "label_id": 1}
+    values = {"what": "flips", "format": "csv", "flip_id": 1, "label_id": 1, "kind": "watts"}
     return [
         (method, addresses.build(rule.endpoint, {name: values[name] for name in rule.arguments}))
         for rule in app.url_map.iter_rules()
