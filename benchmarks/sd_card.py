@@ -12,10 +12,11 @@ from pathlib import Path
 
 from power_cuts import mounted, new_image  # isort: skip
 
+import tomlkit
 from brokers import Broker
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.config import parse_config
+from pondpower.daemon.config import load_config
 from pondpower.daemon.loop import writer
 from pondpower.daemon.loop.service import Service
 from pondpower.daemon.store import thinning
@@ -53,7 +54,8 @@ def main(folder):
         tables = {"data_dir": str(card / "data"), "sensor": sensor, "mqtt": {"port": broker.port}}
         os.sync()
         before_mb = written_mb(card)
-        service = Service(parse_config(tables, folder), folder)
+        (config := folder / "config.toml").write_text(tomlkit.dumps(tables))  # which the learning job reads
+        service = Service(load_config(config), config)
         service.run()
         os.sync()
         print(f"Written: {(written_mb(card) - before_mb) / DAYS:.1f} MB a day")
