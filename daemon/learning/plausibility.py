@@ -1,4 +1,4 @@
-"""Doubts hindsight where the readings plainly contradict it, as they can at a site unlike any that it was trained on."""
+"""Doubts hindsight where the readings plainly contradict it, as they can at a site unlike those of its training."""
 
 from collections.abc import Iterable, Iterator
 
