@@ -33,7 +33,7 @@ from pondpower.models.detector import Detector
 from pondpower.models.evaluation import score
 from pondpower.models.modelfile import shipped_model
 
-FIRST_SEED = 6_000_000_000  # past every seed that training draws, or that the settings were chosen on
+FIRST_SEED = 9_000_000_000  # past every seed that training draws, or that the settings were chosen on
 FORTNIGHT = 14
 ANSWERS, MISTAKEN = 20, 4
 NOTICED_S = 120  # the owner does not see a smaller error on the chart

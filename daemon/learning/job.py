@@ -3,6 +3,7 @@
 The daemon runs it by itself and the owner can ask for it. Either way it is a process of its own.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from ...drivers.errors import InputError
 from ...drivers.recording import Recording
-from ...models.modelfile import Model, pretrained
+from ...models.modelfile import Model, pretrained, shipped_model
 from ..access import open_store
 from ..clock import daemon_time_s
 from ..config import Config
@@ -122,7 +123,8 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
         trained = [(float(part.readings.times[0]), just_after(part.readings.times[-1])) for part in lessons]
         answers = holdout.answers_between(db, *trained[-1]) if lessons else []
         relabelled = timeline.relabelled(db, entry.last_label if entry else 0)
-    verdict = Verdict(None, TOO_FEW)
+        corrected_s = disputes.believed(db, 0, math.inf).where_unlike(timeline.settled(db)).known_s(0, basis.until_s)
+    verdict, fallback = Verdict(None, TOO_FEW), None
     if lessons:
         learned = Timeline.covering(entry.trained if entry else [])
         trials = holdout.trial_of(lessons[-1].readings.times, answers, learned, relabelled)
@@ -130,7 +132,11 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
         refused = held.refused if current.serves(measures) else None
         told_more = asked and refused and any(answer.id > refused.last_label for answer in answers)
         others = registry.load_if_sound(data_dir, refused) if refused and not told_more else []
-        verdict = contest(lessons, trials, [current, *others], measures, progress)
+        # The test goes mostly by hindsight, so it cannot judge a model that labels have taught to know better.
+        shipped, rivals = shipped_model(), [current, *others]
+        if shipped.serves(measures) and shipped.id not in [rival.id for rival in rivals] and corrected_s < HOUR_S:
+            fallback = shipped
+        verdict = contest(lessons, trials, rivals, fallback, measures, progress)
     winner = verdict.winner
     lead = f"Now using model {winner.id}" if winner else "Kept the current model"
     outcome = Outcome(
@@ -142,4 +148,4 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
         candidate=verdict.candidate,
         **basis._asdict(),
     )
-    return _Result(outcome, winner, trained)
+    return _Result(outcome, winner, [] if winner is fallback else trained)

@@ -25,6 +25,7 @@ from .registry import Scores
 
 SLIP_MINUTES = 8  # a false flip or a missed switch is as bad as this long in the wrong state
 MARGIN_SHARE, MARGIN_MINUTES = 0.15, 2.0  # a new model must be better by both
+FALLBACK_SHARE, FALLBACK_MINUTES = 0.5, 10.0  # the same for going back to the shipped model
 MOST_WRONG = 0.15  # of the time. A model that differs for longer has learned nothing
 LEAST_TESTED_S = 12 * HOUR_S
 TRIAL_COPIES, FINAL_COPIES = 2, 4
@@ -43,9 +44,17 @@ class Verdict(NamedTuple):
 
 
 def contest(
-    lessons: Sequence[Lesson], trials: States, rivals: Sequence[Model], measures: Measures, progress: Progress
+    lessons: Sequence[Lesson],
+    trials: States,
+    rivals: Sequence[Model],
+    fallback: Model | None,
+    measures: Measures,
+    progress: Progress,
 ) -> Verdict:
-    """`trials` is from `trial_of`, for the last lesson. `rivals` are the model in use and any other to be beaten."""
+    """`trials` is from `trial_of`, for the last lesson. `rivals` are the model in use and any other to be beaten.
+
+    The `fallback` wins if it is far better than both the model in use and the new one.
+    """
     *older, recent = lessons
     test = Exam(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
@@ -76,9 +85,14 @@ def contest(
         why = "a new one needs two days on which the pump was plainly on each source"
         return Verdict(None, why, test.seconds / HOUR_S, old)
     new = test.scores(said)
+    if fallback and (least := min(cost(old), cost(new))) >= FALLBACK_MINUTES:
+        plain = test.scores(test.replay(fallback))
+        if cost(plain) <= min(FALLBACK_SHARE * least, least - FALLBACK_MINUTES):
+            why = f"it is the shipped model, which {days} was {_in_words(plain)}, and the old one {_in_words(old)}"
+            return Verdict(fallback, why, test.seconds / HOUR_S, old, plain)
     verdict = Verdict(
         None,
-        f"on {test.seconds / DAY_S:.1f} test days, the new one was {_in_words(new)}, "
+        f"{days}, the new one was {_in_words(new)}, "
         f"and the old one {_in_words(old) if rivals[0].serves(measures) else 'had no answer'}",
         test.seconds / HOUR_S,
         old,

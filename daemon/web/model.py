@@ -9,6 +9,7 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import StoreError
+from ...models.modelfile import shipped_model
 from ..learning import disputes, registry
 from ..learning.retrainer import Retrainer
 from ..reports.self_check import self_check
@@ -49,6 +50,7 @@ def page() -> str:
     return render_template(
         "model.html",
         model=model,
+        is_shipped=model.id == shipped_model().id,
         problem=problem or registry.mismatch(data_dir, model, config().sensor.measures),
         history=history,
         running=running,

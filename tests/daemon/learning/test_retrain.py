@@ -7,7 +7,7 @@ from msgspec import structs
 from stores import at, fill
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.learning import dataset, holdout, job, promotion, registry
+from pondpower.daemon.learning import dataset, disputes, holdout, job, promotion, registry
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.loop.tracker import Tracker
 from pondpower.daemon.reports.imports import import_days
@@ -110,9 +110,23 @@ def test_a_tie_or_a_failed_drill_promotes_nothing(db, tmp_path, trains, contrary
     fill(db, 96, battery=SPELLS)
     put_in_use(tmp_path, contrary)
     trains(contrary if fault == "tie" else GOOD)
+    monkeypatch.setattr(promotion, "FALLBACK_SHARE", -1)
     monkeypatch.setattr(promotion, "passes_drills", lambda *_: drills.passes_drills(contrary, 26))
     outcome = job.retrain(config_for(tmp_path))
     assert not outcome.promoted and {"tie": "no clear gain", "drills": "drills"}[fault] in outcome.reason
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_it_goes_back_to_a_far_better_shipped_model_unless_labels_know_better(
+    db, tmp_path, trains, contrary, monkeypatch, corrected
+):
+    fill(db, 96, battery=SPELLS)
+    monkeypatch.setattr(disputes, "plain_states", lambda *_: timeline.Timeline.of([]))  # as if it were sunny
+    labels.append(db, "truth", "stretch", [(at(8), at(10), 0)] * corrected)
+    put_in_use(tmp_path, contrary)
+    trains(contrary)
+    job.retrain(config_for(tmp_path))
+    assert registry.in_use(tmp_path)[0].id == (contrary if corrected else shipped_model()).id
 
 
 def test_a_missed_switch_and_a_small_gain_are_weighed():
