@@ -85,9 +85,9 @@ def contest(
         why = "a new one needs two days on which the pump was plainly on each source"
         return Verdict(None, why, test.seconds / HOUR_S, old)
     new = test.scores(said)
-    if fallback and (least := min(cost(old), cost(new))) >= FALLBACK_MINUTES:
+    if fallback and cost(better := min(old, new, key=cost)) >= FALLBACK_MINUTES:
         plain = test.scores(test.replay(fallback))
-        if cost(plain) <= min(FALLBACK_SHARE * least, least - FALLBACK_MINUTES):
+        if beats(plain, better, FALLBACK_SHARE, FALLBACK_MINUTES):
             why = f"it is the shipped model, which {days} was {_in_words(plain)}, and the old one {_in_words(old)}"
             return Verdict(fallback, why, test.seconds / HOUR_S, old, plain)
     verdict = Verdict(
@@ -117,8 +117,8 @@ def cost(scores: Scores) -> float:
     return scores.wrong_minutes + SLIP_MINUTES * (scores.false_flips + scores.missed)
 
 
-def beats(new: Scores, old: Scores) -> bool:
-    return cost(old) - cost(new) >= max(MARGIN_SHARE * cost(old), MARGIN_MINUTES)
+def beats(new: Scores, old: Scores, share: float = MARGIN_SHARE, minutes: float = MARGIN_MINUTES) -> bool:
+    return cost(old) - cost(new) >= max(share * cost(old), minutes)
 
 
 def _in_words(scores: Scores) -> str:

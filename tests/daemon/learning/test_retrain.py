@@ -110,7 +110,7 @@ def test_a_tie_or_a_failed_drill_promotes_nothing(db, tmp_path, trains, contrary
     fill(db, 96, battery=SPELLS)
     put_in_use(tmp_path, contrary)
     trains(contrary if fault == "tie" else GOOD)
-    monkeypatch.setattr(promotion, "FALLBACK_SHARE", -1)
+    monkeypatch.setattr(promotion, "FALLBACK_SHARE", 2)  # a gain that the shipped model cannot make
     monkeypatch.setattr(promotion, "passes_drills", lambda *_: drills.passes_drills(contrary, 26))
     outcome = job.retrain(config_for(tmp_path))
     assert not outcome.promoted and {"tie": "no clear gain", "drills": "drills"}[fault] in outcome.reason
