@@ -16,6 +16,17 @@ RELEASED_S = 1_767_225_600  # 2026: a clock that says less has not been set
 LAST_S = 4102444800  # the year 2100
 
 
+class RepeatedTime(InputError):
+    """A local time in the hour that comes twice when the clocks go back."""
+
+    def __init__(self, first_s: float, second_s: float) -> None:
+        self.first_s, self.second_s = first_s, second_s
+        super().__init__(
+            f"the clocks went back, so {at_on(first_s)} came twice. "
+            f"Write {iso(first_s, 'seconds')} for the first, or {iso(second_s, 'seconds')} for the second"
+        )
+
+
 def iso(time_s: float, timespec: Literal["milliseconds", "seconds"] = "milliseconds") -> str:
     """ISO 8601 with an offset. Times for programs always have milliseconds, since parsers dislike a mixture."""
     return datetime.fromtimestamp(round(time_s, 3)).astimezone().isoformat(timespec=timespec)
@@ -23,6 +34,17 @@ def iso(time_s: float, timespec: Literal["milliseconds", "seconds"] = "milliseco
 
 def spoken(time_s: float) -> str:
     return datetime.fromtimestamp(time_s).strftime("%a %d %b %Y, %H:%M:%S")
+
+
+def short_day(time_s: float) -> str:
+    """Such as "Mon 4 Jan", with the year if it is not this one."""
+    moment = datetime.fromtimestamp(time_s)
+    return f"{moment:%a} {moment.day} {moment:%b}" + ("" if moment.year == datetime.now().year else f" {moment.year}")
+
+
+def at_on(time_s: float) -> str:
+    """Such as "14:05 on Mon 4 Jan"."""
+    return f"{datetime.fromtimestamp(time_s):%H:%M} on {short_day(time_s)}"
 
 
 def duration(seconds: float) -> str:
@@ -85,9 +107,9 @@ def _read(words: str, now_s: float, after_s: float | None) -> float:
 
 
 def _seconds(moment: datetime) -> float:
-    if moment.timestamp() != moment.replace(fold=1).timestamp():
-        raise InputError(
-            f"the clocks changed around {moment:%Y-%m-%d %H:%M}, so it came twice or never. "
-            f"Add an offset, as in {iso(moment.timestamp(), 'seconds')}"
-        )
-    return moment.timestamp()
+    first_s, second_s = moment.timestamp(), moment.replace(fold=1).timestamp()
+    if first_s < second_s:
+        raise RepeatedTime(first_s, second_s)
+    if first_s > second_s:
+        raise InputError(f"the clocks went forward, so there was no {moment:%H:%M} on {short_day(first_s)}")
+    return first_s

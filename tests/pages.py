@@ -18,7 +18,7 @@ def write_config(folder, more=""):
 
 class Visitor:
     def __init__(self, config_path):
-        self.config = load_config(config_path)
+        self.config, self.config_path = load_config(config_path), config_path
         self.app = create_app(self.config, config_path)
         self.client, self.token = self.app.test_client(), read_token(self.config.data_dir)
         self.client.post("/login", data={"token": self.token})

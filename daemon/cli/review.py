@@ -7,6 +7,7 @@ import click
 from ...drivers.errors import InputError
 from ..access import open_store
 from ..clock import daemon_time_s
+from ..config import Config
 from ..labelling import questions
 from ..labelling.review import Question, queue
 from ..store.database import Database
@@ -23,8 +24,8 @@ ORIGIN = "cli"
 @config_option
 def review(only_list: bool, count: int, config_path: Path) -> None:
     """Answer questions about the times that are in doubt."""
-    data_dir = read_config(config_path).data_dir
-    with open_store(data_dir) as db:
+    config = read_config(config_path)
+    with open_store(config.data_dir) as db:
         if not queue(db, 1):
             click.echo("Nothing to review", err=True)
         elif only_list:
@@ -34,16 +35,16 @@ def review(only_list: bool, count: int, config_path: Path) -> None:
             for _ in range(count):
                 waiting = queue(db, 1)
                 try:
-                    if not waiting or not (given := _ask(db, waiting[0], daemon_time_s(data_dir))):
+                    if not waiting or not (given := _ask(db, waiting[0], config)):
                         break
                     click.echo(given.receipt())
                 except InputError as error:
                     click.echo(error, err=True)
 
 
-def _ask(db: Database, question: Question, now_s: float) -> Label | None:
+def _ask(db: Database, question: Question, config: Config) -> Label | None:
     text, choices = questions.wording(db, question)
-    click.echo(f"\n{text}\n({question.why})", err=True)
+    click.echo(f"\n{text}\n{question.why}.\n{questions.hint(db, question, config.sensor.measures)}", err=True)
     for number, words in enumerate(choices.values(), 1):
         click.echo(f"  {number}  {words}", err=True)
     number = click.prompt("Answer, or 0 to stop", type=click.IntRange(0, len(choices)), err=True)
@@ -51,4 +52,4 @@ def _ask(db: Database, question: Question, now_s: float) -> Label | None:
         return None
     choice = list(choices)[number - 1]
     when = click.prompt("When", err=True) if choice == "moved" else None
-    return questions.answer(db, ORIGIN, question.kind, question.about, choice, now_s, when)
+    return questions.answer(db, ORIGIN, question.kind, question.about, choice, daemon_time_s(config.data_dir), when)

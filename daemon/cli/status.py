@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 import msgspec
 
+from ..learning import registry
 from ..problems import STOPPED
 from ..reports.status import read_status
+from ..times import at_on, parse_time
 from .options import config_option, read_config
 
 EARLIER = 5  # problems shown; --json has them all
@@ -18,12 +20,13 @@ EARLIER = 5  # problems shown; --json has them all
 @click.option("--json", "as_json", is_flag=True, help="Print what /api/status gives.")
 def status(config_path: Path, as_json: bool) -> None:
     """Show what feeds the pump, and how the daemon is doing."""
-    found = read_status(read_config(config_path))
+    config = read_config(config_path)
+    found = read_status(config)
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
         return
     flip = found.last_flip
-    sure = f" since {found.since}, {found.confidence}% sure" if found.since else ""
+    sure = f" since {_plainly(found.since)}, {found.confidence}% sure" if found.since else ""
     day = found.today
     share = f", {day.capacity_percent}% of what it first gave" if day and day.capacity_percent else ""
     lines = {
@@ -35,9 +38,9 @@ def status(config_path: Path, as_json: bool) -> None:
         "Capacity": day and day.capacity_ah and f"{day.capacity_ah} Ah usable{share}",
         "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
         "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
-        "Model": found.model,
+        "Model": registry.name_in_use(config.data_dir),
         "Accuracy": found.self_check and found.self_check.sentence(),
-        "Last flip": flip and f"to {flip.state} at {flip.timestamp} (id {flip.id})",
+        "Last flip": flip and f"to {flip.state} at {at_on(flip.unix_time)}",
         "To review": found.awaiting_review and f"{found.awaiting_review}: `pondpower review`",
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
@@ -45,9 +48,11 @@ def status(config_path: Path, as_json: bool) -> None:
     if STOPPED in found.problems:
         problems.append(("", "If the pump is running, or you stopped it yourself: `pondpower dismiss`"))
     earlier = [past for past in found.recent_problems if past.cleared or past.name not in found.problems]
-    problems += [
-        ("Earlier", f"{past.raised[:16].replace('T', ' ')} {past.name}: {past.evidence}") for past in earlier[:EARLIER]
-    ]
+    problems += [("Earlier", f"{_plainly(past.raised)}, {past.name}: {past.evidence}") for past in earlier[:EARLIER]]
     for name, text in [*lines.items(), *problems]:
         if text:
             click.echo(f"{name:<11}{text}")
+
+
+def _plainly(timestamp: str) -> str:
+    return at_on(parse_time(timestamp))

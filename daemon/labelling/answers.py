@@ -54,13 +54,26 @@ def answer_flip(
     return _with_moves(label, Move(moved_to_s, stretches[1].start_s)) if verdict == "moved" and moved_to_s else label
 
 
-def answer_moment(db: Database, origin: str, at_s: float, before: State, after: State, note: str = "") -> Label:
-    """Say what fed the pump either side of a moment with no flip. Unknown states mean "not sure"."""
+def answer_moment(
+    db: Database,
+    origin: str,
+    at_s: float,
+    before: State,
+    after: State,
+    note: str = "",
+    moved_to_s: float | None = None,
+) -> Label:
+    """Say what fed the pump either side of a moment with no flip, or of another near it. Unknown means "not sure"."""
     _need_samples(db, at_s - steps.SNAP_S, at_s + steps.SNAP_S)
+    move = Move(at_s, at_s)
+    if moved_to_s is not None:
+        _check_move(db, at_s, moved_to_s)
+        move = Move(moved_to_s, snap_to_step(db, moved_to_s, after, MOVE_SNAP_S, MOVE_SNAP_S))
     unsure = State.UNKNOWN in (before, after)
-    kind, stretches = ("unsure", []) if unsure else ("moment", reach.around(db, at_s, before, after))
+    kind, stretches = ("unsure", []) if unsure else ("moment", reach.around(db, move.taken_s, before, after))
     with transaction(db):
-        return labels.append(db, origin, kind, stretches, note=note, at_s=at_s, replaces=labels.answers_about(db, at_s))
+        replaced = labels.answers_about(db, at_s)
+        return _with_moves(labels.append(db, origin, kind, stretches, note=note, at_s=at_s, replaces=replaced), move)
 
 
 def label_now(db: Database, origin: str, state: State, now_s: float, note: str = "") -> Label:
@@ -185,9 +198,9 @@ def _lateness_s(db: Database, time_s: float) -> float:
 
 
 def _moved(db: Database, flip: Flip, to_s: float | None) -> list[Stretch]:
-    if to_s is None or abs(to_s - flip.time_s) > MAX_MOVE_S:
-        raise InputError(f"say when it switched, within a day of the flip at {spoken(flip.time_s)}")
-    _need_samples(db, to_s - steps.SNAP_S, to_s + steps.SNAP_S)
+    if to_s is None:
+        raise InputError("say when it switched")
+    _check_move(db, flip.time_s, to_s)
     half_way_s = min(MOVE_SNAP_S, abs(to_s - flip.time_s) / 2)  # never back onto the flip itself
     reach_s = (half_way_s, MOVE_SNAP_S) if to_s > flip.time_s else (MOVE_SNAP_S, half_way_s)
     to_s = snap_to_step(db, to_s, flip.state, *reach_s)
@@ -195,6 +208,14 @@ def _moved(db: Database, flip: Flip, to_s: float | None) -> list[Stretch]:
     start_s = min(max(start_s, to_s - REACH_S), flip.time_s)
     end_s = max(min(end_s, to_s + REACH_S), just_after(flip.time_s))
     return [Stretch(start_s, to_s, old), Stretch(to_s, end_s, new)]
+
+
+def _check_move(db: Database, asked_s: float, to_s: float) -> None:
+    if abs(to_s - asked_s) > MAX_MOVE_S:
+        raise InputError(f"say when it switched, within a day of {spoken(asked_s)}")
+    _need_samples(db, to_s - steps.SNAP_S, to_s + steps.SNAP_S)
+    if to_s > (samples.extent(db) or (0, 0))[1]:
+        raise InputError(f"{spoken(to_s)} is in the future, or after the last reading")
 
 
 def _need_samples(db: Database, start_s: float, end_s: float) -> None:

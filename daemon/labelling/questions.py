@@ -5,15 +5,16 @@ from typing import Any
 from msgspec import Struct
 
 from ...drivers.errors import InputError
-from ...drivers.reading import State
-from ..store import flips, labels
+from ...drivers.reading import Measures, State
+from ..store import flips, labels, samples
 from ..store.database import Database
 from ..store.labels import Label
-from ..times import parse_time, spoken
-from . import answers
+from ..times import at_on, parse_time
+from . import answers, steps
 from .review import Question
 from .verdict import VERDICTS, Verdict
 
+YES = ("right", "moved", "to-battery", "to-grid")  # the choices that say that it switched
 _ON = {State.BATTERY: "the battery", State.GRID: "the grid"}
 _MOMENTS = {
     "to-battery": (State.GRID, State.BATTERY, "Yes, to the battery"),
@@ -43,14 +44,14 @@ def for_a_phone(db: Database, question: Question) -> FlipQuestion:
 
 def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:
     """The question, and the words for each choice."""
-    when = spoken(question.at_s)
+    when = at_on(question.at_s)
     if question.kind == "label":
         said = labels.get(db, int(question.about)).describe()
         return f"You said: {said}. Is that right?", {"keep": "Yes, keep it", "undo": "No, take it back"}
     if question.kind == "moment":
-        return f"Did the pump switch on {when}?", {choice: words for choice, (_, _, words) in _MOMENTS.items()}
+        return f"Did the pump switch at {when}?", {choice: words for choice, (_, _, words) in _MOMENTS.items()}
     new, old = _ON[question.state], _ON[State(1 - question.state)]
-    return f"Did the pump switch to {new} on {when}?", {
+    return f"Did the pump switch to {new} at {when}?", {
         "right": "Yes",
         "wrong": f"No, it stayed on {old}",
         "already": f"No, it was on {new} already",
@@ -60,17 +61,43 @@ def wording(db: Database, question: Question) -> tuple[str, dict[str, str]]:
     }
 
 
+def hint(db: Database, question: Question, measures: Measures) -> str:
+    """What a real switch looks like at this site, and what the current did at the time in question."""
+    pump_a = steps.pump_amps(db)
+    size = f"of about {_amps(pump_a)}" if pump_a else "as large as the pump's own current"
+    ways = "" if measures == "magnitude" else ": down when the battery takes over, and up when the grid does"
+    text = f"A real switch here is one sharp step {size} that lasts{ways}. Clouds make steps that soon go back."
+    near = samples.read(db, question.at_s - steps.SNAP_S, question.at_s + steps.SNAP_S)
+    before_a, after_a = (
+        near.amps[near.times < question.at_s][-flips.LOOK_BACK :],
+        near.amps[near.times >= question.at_s],
+    )
+    if question.kind == "label" or not (len(before_a) and len(after_a)):
+        return text
+    change_a = float(after_a[0] - before_a[0])
+    change = f"went {'up' if change_a > 0 else 'down'} by {_amps(change_a)}"
+    return f"{text} At this time the current {change if abs(change_a) >= steps.MIN_STEP_A else 'made no step'}."
+
+
 def answer(
     db: Database, origin: str, kind: str, about: str, choice: Any, now_s: float, when: str | None = None, note: str = ""
 ) -> Label:
-    """`kind` and `about` are the question's. `when` goes with the choice `moved`."""
+    """`kind` and `about` are the question's. With `when`, a yes means that it switched at that time instead."""
     if kind == "moment" and choice in _MOMENTS:
         before, after, _ = _MOMENTS[choice]
-        return answers.answer_moment(db, origin, parse_time(about, now_s), before, after, note)
+        at_s = parse_time(about, now_s)
+        moved_s = answers.time_near(when, at_s, now_s) if when and choice in YES else None
+        return answers.answer_moment(db, origin, at_s, before, after, note, moved_s)
     number = int(about[:30]) if about.isdecimal() else 0
     if kind == "label" and choice in ("keep", "undo"):
         return answers.keep_label(db, origin, number) if choice == "keep" else labels.undo(db, origin, number)
     if kind == "flip" and choice in VERDICTS:
-        at_s = answers.time_near(when, flips.get(db, number).time_s, now_s) if when and choice == "moved" else None
-        return answers.answer_flip(db, origin, number, choice, at_s, note, literal=True)
+        if when and choice in YES:
+            moved_s = answers.time_near(when, flips.get(db, number).time_s, now_s)
+            return answers.answer_flip(db, origin, number, "moved", moved_s, note, literal=True)
+        return answers.answer_flip(db, origin, number, choice, note=note, literal=True)
     raise InputError("that is not an answer to this question")
+
+
+def _amps(value: float) -> str:
+    return f"{abs(value):.1f} A"

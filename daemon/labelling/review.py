@@ -15,6 +15,7 @@ from ..store.flips import Flip
 from ..store.timeline import Stretch, Timeline
 from ..store.units import just_after
 from ..times import DAY_S, HOUR_S, duration
+from . import skipped
 
 RECENT_S = 14 * DAY_S  # nobody remembers further back
 LEAST_DIFFERENCE_S = 15 * 60  # a flip that is earlier or later by less is not worth the owner's time
@@ -41,8 +42,18 @@ class Question(NamedTuple):
     worth: float = 0  # the seconds that are in doubt
     late: bool = False  # of a flip: if it is wrong, that is because the pump had switched already
 
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.about}"
+
 
 def queue(db: Database, limit: int | None = None) -> list[Question]:
+    """The open questions that have not been skipped."""
+    put_off = skipped.waiting(db)
+    return [question for question in open_questions(db) if question.key not in put_off][:limit]
+
+
+def open_questions(db: Database) -> list[Question]:
     """Labels that are set aside come first, and then the longest doubts."""
     since_s = samples.present_s(db) - RECENT_S
     said, live, settled = (read(db, since_s) for read in (timeline.labelled, timeline.detected, timeline.settled))
@@ -65,7 +76,7 @@ def queue(db: Database, limit: int | None = None) -> list[Question]:
         for question in about(db, part, live)
     ]
     found.sort(key=lambda question: question.worth, reverse=True)
-    return [*_about_disputes(db), *found][:limit]
+    return [*_about_disputes(db), *found]
 
 
 def count_waiting(db: Database) -> int:
@@ -91,7 +102,7 @@ def _about_difference(db: Database, part: Stretch, live: Timeline) -> Iterator[Q
     elif closing:
         yield about_flip(closing[0], f"Looking back, it seems that the pump switched {lasted} earlier", length_s, True)
     else:
-        why = f"No flip was published, but looking back it seems that the pump was on the {other.word} for {lasted}"
+        why = f"No switch was announced, but looking back it seems that the pump was on the {other.word} for {lasted}"
         yield _about_moment(part.start_s, published, why, length_s)
 
 

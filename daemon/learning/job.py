@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...drivers.errors import InputError
+from ...drivers.errors import InputError, PondpowerError
 from ...drivers.recording import Recording
 from ...models.modelfile import Model, pretrained, shipped_model
 from ..access import open_store
@@ -22,7 +22,7 @@ from ..store.database import Database
 from ..store.timeline import Timeline
 from ..store.units import just_after
 from ..times import HOUR_S
-from . import disputes, holdout, registry, schedule
+from . import attempts, disputes, holdout, registry, schedule
 from .dataset import read_lessons
 from .promotion import TOO_FEW, Progress, Verdict, contest
 from .registry import History, Outcome, Range
@@ -30,6 +30,7 @@ from .settling import settle_history
 
 LAG_S = 6 * HOUR_S  # hindsight needs some hours of what came next
 WAIT_S = 2 * HOUR_S  # for the daemon's own job, which on a Pi Zero may have years to settle
+KEPT = "Kept the current model"
 
 
 class _Basis(NamedTuple):
@@ -65,24 +66,14 @@ def learn_by_itself(config: Config) -> Outcome | None:
             allowed = config.learning.automatic and not held.paused_until_s(time.time())
             if not (allowed and schedule.is_due(db, held, model, config.sensor.measures)):
                 return None
-        result = _retrain(config, held, lambda share: None, asked=False)
-        if registry.busy(config.data_dir):  # the owner's retrain is waiting for this one to end
-            return None
-        with registry.changing(config.data_dir) as now_held:
-            return result.record(config, now_held) if now_held == held else None
+        return attempts.run(config.data_dir, lambda: _retrain_unasked(config, held))
 
 
 def retrain(config: Config, progress: Progress = lambda share: None) -> Outcome:
     """At the owner's wish, and up to the newest reading, so that a label given a minute ago counts."""
-    with registry.changing(config.data_dir) as held, _alone(config):
-        with open_store(config.data_dir) as db:
-            _settle(db, config, lag_s=0)
-            last, basis = held.outcome, _basis(db, config)
-        if last and last.candidate and basis == tuple(getattr(last, name) for name in basis._fields):
-            why = "no reading or label has come since the last retrain"
-            why += ". To have that model back, undo the rollback" if held.refused else ""
-            return Outcome(time.time(), False, f"Kept the current model: {why}")
-        return _retrain(config, held, progress, asked=True).record(config, held)
+    if registry.busy(config.data_dir):
+        raise PondpowerError(registry.BUSY)
+    return attempts.run(config.data_dir, lambda: _retrain_as_asked(config, progress))
 
 
 def labelled_recordings(config: Config) -> list[Recording]:
@@ -93,6 +84,27 @@ def labelled_recordings(config: Config) -> list[Recording]:
     if not lessons:
         raise InputError(TOO_FEW)
     return [replace(lesson.readings, states=lesson.labels) for lesson in lessons]
+
+
+def _retrain_unasked(config: Config, held: History) -> Outcome:
+    result = _retrain(config, held, lambda share: None, asked=False)
+    if not registry.busy(config.data_dir):  # else the owner's retrain is waiting for this one to end
+        with registry.changing(config.data_dir) as now_held:
+            if now_held == held:
+                return result.record(config, now_held)
+    return Outcome(time.time(), False, f"{KEPT}: you changed the model, or asked for a retrain, in the meantime")
+
+
+def _retrain_as_asked(config: Config, progress: Progress) -> Outcome:
+    with registry.changing(config.data_dir) as held, _alone(config):
+        with open_store(config.data_dir) as db:
+            _settle(db, config, lag_s=0)
+            last, basis = held.outcome, _basis(db, config)
+        if last and last.candidate and basis == tuple(getattr(last, name) for name in basis._fields):
+            why = "no reading or label has come since the last retrain"
+            why += ". To have that model back, undo the rollback" if held.refused else ""
+            return Outcome(time.time(), False, f"{KEPT}: {why}")
+        return _retrain(config, held, progress, asked=True).record(config, held)
 
 
 @contextmanager
@@ -138,7 +150,7 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
             fallback = shipped
         verdict = contest(lessons, trials, rivals, fallback, measures, progress)
     winner = verdict.winner
-    lead = f"Now using model {winner.id}" if winner else "Kept the current model"
+    lead = f"Now using {'the shipped' if winner is fallback else 'a new'} model" if winner else KEPT
     outcome = Outcome(
         time.time(),
         bool(winner),

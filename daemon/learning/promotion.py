@@ -88,7 +88,7 @@ def contest(
     if fallback and cost(better := min(old, new, key=cost)) >= FALLBACK_MINUTES:
         plain = test.scores(test.replay(fallback))
         if beats(plain, better, FALLBACK_SHARE, FALLBACK_MINUTES):
-            why = f"it is the shipped model, which {days} was {_in_words(plain)}, and the old one {_in_words(old)}"
+            why = f"{days}, it was {_in_words(plain)}, and the old one {_in_words(old)}"
             return Verdict(fallback, why, test.seconds / HOUR_S, old, plain)
     verdict = Verdict(
         None,
@@ -101,7 +101,7 @@ def contest(
     if outdated:
         verdict = verdict._replace(reason=f"the pump or the battery seems to have changed, and {verdict.reason}")
     if beats(old, new) if outdated else not beats(new, old):
-        return verdict._replace(reason=f"{verdict.reason}. That is no clear gain")
+        return verdict._replace(reason=f"{verdict.reason}, which is no clear gain")
     if not all(beats(new, other) for other in others):
         return verdict._replace(reason="the new one is no better than the one that you rolled back")
     winner = trained(lessons, FINAL_COPIES, TRIALS)
@@ -122,10 +122,9 @@ def beats(new: Scores, old: Scores, share: float = MARGIN_SHARE, minutes: float 
 
 
 def _in_words(scores: Scores) -> str:
-    return (
-        f"wrong for {scores.wrong_minutes:.1f} minutes, with {scores.false_flips} false "
-        f"flip{'s' * (scores.false_flips != 1)} and {scores.missed} missed"
-    )
+    counts = {"false": scores.false_flips, "missed": scores.missed}
+    slips = [f"{count} {kind} switch{'es' * (count > 1)}" for kind, count in counts.items() if count]
+    return f"wrong for {scores.wrong_minutes:.1f} minutes" + (f" with {' and '.join(slips)}" if slips else "")
 
 
 class Exam:

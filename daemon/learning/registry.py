@@ -19,7 +19,7 @@ from ...models.modelfile import Model, load_model, save_model, shipped_model
 from ..control import Request, ask_daemon
 from ..datadir import is_held, make_data_dir, sole_use
 from ..store.database import open_database, read_note
-from ..times import DAY_S
+from ..times import DAY_S, short_day
 
 FOLDER = "models"
 HISTORY = "history.json"
@@ -28,6 +28,7 @@ JOB = "retrain"
 PAUSE_S = 30 * DAY_S
 RESTORED, RESTORED_NOTE = "restored-{}.json", "restored_history"
 
+BUSY = "a retrain is running, or a restore. Try again when it has finished"
 LEARNING = "it is still learning this kind of sensor. That takes two or three days of readings, and needs no labels"
 
 Range = tuple[float, float]  # of time, without its end
@@ -53,6 +54,11 @@ class Outcome(Struct):
     until_s: float = 0  # how far the history was settled
     readings: int = 0  # in the store
 
+    @property
+    def why(self) -> str:
+        """The reason without its lead, which says what was true then."""
+        return self.reason.split(": ", 1)[-1]
+
 
 class Entry(Struct):
     id: Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
@@ -73,6 +79,14 @@ class History(Struct):
     rolled_back: list[Entry] = []
     outcome: Outcome | None = None
     chosen_s: float | None = None  # when the owner rolled back or named a file, if that choice still stands
+    turned_s: float | None = None  # when a rollback was made or undone, if no model has been promoted since
+
+    @property
+    def in_use_since_s(self) -> float | None:
+        """None for the shipped model from the start, and after a rollback in format 1, which noted no time."""
+        last_s = self.promoted[-1].time_s if self.promoted else None
+        overtaken = last_s and any(entry.time_s > last_s for entry in self.rolled_back)
+        return self.turned_s or (None if overtaken else last_s)
 
     @property
     def refused(self) -> Entry | None:
@@ -150,6 +164,15 @@ def in_use(data_dir: Path) -> tuple[Model, str | None]:
     return shipped_model(), problem
 
 
+def name_in_use(data_dir: Path) -> str:
+    """For the owner, to whom an id means nothing."""
+    model, problem = in_use(data_dir)
+    entries = [] if problem else history(data_dir).promoted
+    if model.info.get("trained") == shipped_model().info["trained"]:  # or a stored copy of an earlier release's
+        return "the shipped model"
+    return f"your own model of {short_day(entries[-1].time_s)}" if entries else "an earlier model of your own"
+
+
 def mismatch(data_dir: Path, model: Model, measures: Measures) -> str | None:
     """What to tell the owner if the model in use does not serve the sensor."""
     if model.serves(measures):
@@ -160,7 +183,7 @@ def mismatch(data_dir: Path, model: Model, measures: Measures) -> str | None:
                 return "the model for this kind of sensor was rolled back. Undo the rollback, or retrain"
         return LEARNING
     return (
-        f"model {model.id} is for a `{model.measures[0]}` sensor, not `{measures}`. "
+        f"the model in use is for a `{model.measures[0]}` sensor, not `{measures}`. "
         "Correct `sensor.measures`, or run `pondpower rollback`"
     )
 
@@ -169,7 +192,7 @@ def mismatch(data_dir: Path, model: Model, measures: Measures) -> str | None:
 def holding(data_dir: Path) -> Iterator[None]:
     make_data_dir(data_dir)
     (data_dir / FOLDER).mkdir(exist_ok=True)
-    with sole_use(data_dir / FOLDER, "a retrain is running, or a restore. Try again when it has finished"):
+    with sole_use(data_dir / FOLDER, BUSY):
         finish_restore(data_dir)
         yield
 
@@ -196,7 +219,7 @@ def promote(
     save_model(model, model_path(data_dir, model.id))
     trained_ms = [(round(start_s * MILLI), round(end_s * MILLI)) for start_s, end_s in trained]
     held.promoted.append(Entry(model.id, time.time(), reason, trained_ms, last_label))
-    held.chosen_s = None
+    held.chosen_s = held.turned_s = None
 
 
 def roll_back(data_dir: Path, seen: int | None = None) -> str:
@@ -206,9 +229,8 @@ def roll_back(data_dir: Path, seen: int | None = None) -> str:
             raise InputError("the shipped model is in use, and there is none before it")
         held.rolled_back.append(entry := held.promoted.pop())
         entry.replaced = held.promoted[-1].id if held.promoted else ""
-        held.chosen_s = time.time()
-    now = f"model {held.promoted[-1].id}" if held.promoted else "the shipped model"
-    return f"Rolled back from model {held.rolled_back[-1].id} to {now}"
+        held.chosen_s = held.turned_s = time.time()
+    return f"Rolled back to {name_in_use(data_dir)}"
 
 
 def undo_rollback(data_dir: Path, seen: int | None = None) -> str:
@@ -218,7 +240,8 @@ def undo_rollback(data_dir: Path, seen: int | None = None) -> str:
         load(data_dir, entry)
         held.promoted.append(held.rolled_back.pop())
         held.chosen_s = held.chosen_s if held.refused else None
-    return f"Undid the rollback: model {entry.id} is in use again"
+        held.turned_s = time.time()
+    return f"Undid the rollback: {name_in_use(data_dir)} is in use again"
 
 
 @contextmanager

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+KILLED = "The retrain was stopped"
+
 
 class Retrainer:
     """Runs one at a time, and hands `done` whether it worked and its last line."""
@@ -48,7 +50,7 @@ class Retrainer:
                 text=True,
             )
             output, errors = process.communicate()
-            lines = (errors or "The retrain was stopped" if process.returncode else output).splitlines()
+            lines = (errors or KILLED if process.returncode else output).splitlines()
             if not self._stopped:
                 self._done(not process.returncode, lines[-1] if lines else "")
         except OSError as error:

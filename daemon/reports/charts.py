@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from ...drivers.reading import State
 from ...drivers.recording import Floats
-from ..store import samples, summaries, timeline
+from ..store import flips, samples, summaries, timeline
 from ..store.blocks import edges
 from ..store.database import Database
+from ..store.flips import Flip
 from ..store.summaries import Periods, Spread
 from ..store.units import TICK_S
 from ..times import DAY_S
@@ -33,6 +34,10 @@ class Shading:
     grid: Floats
     exact: bool  # the bounds are the switches themselves, so each share is 0 or 1
 
+    @property
+    def shows_any(self) -> bool:
+        return bool(self.battery.any() or self.grid.any())
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -48,6 +53,7 @@ class Chart:
     column_s: float  # 0 when each column is one reading
     shading: Shading
     labelled: Shading
+    flips: list[Flip]  # none, if there are too many to tell apart
 
 
 def chart(db: Database, since_s: float, until_s: float) -> Chart:
@@ -57,6 +63,7 @@ def chart(db: Database, since_s: float, until_s: float) -> Chart:
     column_s = math.ceil((until_s - since_s) / (COLUMNS * unit_s)) * unit_s if grouped else 0
     after_gap = _after_gap(times_s, SUMMARY_GAP if period_s else SAMPLE_GAP, column_s)
     starts = edges(times_s // column_s)[:-1] if column_s and len(times_s) else np.arange(len(times_s))
+    flipped = flips.between(db, since_s, until_s, MAX_STRETCHES)
     counts = np.add.reduceat(periods.counts, starts)
 
     def by_column(values: Spread) -> Floats:
@@ -74,6 +81,7 @@ def chart(db: Database, since_s: float, until_s: float) -> Chart:
         column_s,
         _shading(timeline.corrected(db, since_s, until_s), since_s, until_s),
         _shading(timeline.labelled(db, since_s, until_s), since_s, until_s),
+        flipped if len(flipped) < MAX_STRETCHES else [],
     )
 
 

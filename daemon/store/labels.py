@@ -159,9 +159,10 @@ def latest(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]
     return _select(db, "WHERE origin NOT IN ('truth', 'import') AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
 
 
-def listed(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]:
+def listed(db: Database, limit: int, below_id: int = MAX_INTEGER, with_undos: bool = True) -> list[Label]:
     """The owner's own and those of imports, newest first."""
-    return _select(db, "WHERE origin != 'truth' AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
+    clause = "WHERE origin != 'truth' AND (? OR undoes IS NULL) AND id < ? ORDER BY id DESC LIMIT ?"
+    return _select(db, clause, with_undos, below_id, limit)
 
 
 def said_now(db: Database, since_s: float, until_s: float) -> list[Stretch]:

@@ -1,6 +1,8 @@
 """The routes for programs: the logs, the backup, the status and Prometheus."""
 
+import math
 from collections.abc import Generator, Iterator
+from datetime import datetime
 from itertools import chain
 from threading import BoundedSemaphore
 from typing import Literal
@@ -38,10 +40,17 @@ def log(what: exports.Log | Literal["days"], format: Format) -> Response:
         rows = exports.export(config().data_dir, what, since_s, until_s, format)
     pieces = _in_a_slot(current_app.config["DOWNLOAD_SLOTS"], rows)
     first = [next(pieces), next(pieces, b"")]  # a store that cannot be read fails here, while the status can say so
-    disposition = f'attachment; filename="{config().name}-{what}.{format}"'
+    disposition = f'attachment; filename="{config().name}-{what}{_in_a_file_name(since_s, until_s)}.{format}"'
     response = Response(chain(first, pieces), mimetype=TYPES[format], headers={"Content-Disposition": disposition})
     response.call_on_close(pieces.close)
     return response
+
+
+def _in_a_file_name(since_s: float, until_s: float) -> str:
+    def moment(time_s: float) -> str:
+        return f"{datetime.fromtimestamp(time_s):%Y-%m-%d-%H%M}".removesuffix("-0000")
+
+    return (f"-from-{moment(since_s)}" if since_s else "") + (f"-until-{moment(until_s)}" if until_s < math.inf else "")
 
 
 def _in_a_slot(slots: BoundedSemaphore, pieces: Iterator[bytes]) -> Generator[bytes, None, None]:

@@ -1,33 +1,41 @@
 """Puts the routes together, and turns errors into answers."""
 
+from datetime import timedelta
 from pathlib import Path
 from threading import BoundedSemaphore
 
-from flask import Flask, Response, render_template
+from flask import Flask, Response, current_app, render_template, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ..config import Config
-from . import api, days, drawing, guard, history, labelling, model, now, review, savings, wording
+from . import api, days, drawing, guard, history, labels, model, now, repeats, review, savings, wording
 from .context import is_for_a_program
 
 MAX_BODY_BYTES = 16 * 1024
+STATIC_LIFE = timedelta(days=365)
 
 
 def create_app(config: Config, config_path: Path) -> Flask:
     app = Flask(__name__)
     app.config.update(POND=config, RETRAINING=model.Retraining(config_path), MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
     app.config["DOWNLOAD_SLOTS"] = BoundedSemaphore(api.MAX_DOWNLOADS)
-    app.config["CONFIG_PATH"] = config_path
+    app.config.update(CONFIG_PATH=config_path, LAST_FORM=repeats.LastForm(), SEND_FILE_MAX_AGE_DEFAULT=STATIC_LIFE)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(drawing=drawing, pond=config.name)
+    app.jinja_env.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    app.jinja_env.globals.update(drawing=drawing, pond=config.name, static=_static)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
-    for module in (guard, api, now, history, days, review, labelling, model, savings):
+    for module in (guard, repeats, api, now, history, days, review, labels, model, savings):
         app.register_blueprint(module.routes)
     app.register_error_handler(PondpowerError, _explain)
     app.register_error_handler(HTTPException, _refuse)
     return app
+
+
+def _static(name: str) -> str:
+    """An address that changes with the file, so that a phone on a slow link can keep its copy without asking."""
+    return url_for("static", filename=name, changed=int(Path(current_app.root_path, "static", name).stat().st_mtime))
 
 
 def _explain(error: PondpowerError) -> ResponseReturnValue:

@@ -2,16 +2,27 @@
 
 import hashlib
 import hmac
+import secrets
 import time
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from itsdangerous import BadSignature, Signer, TimestampSigner
 
+from ...drivers.durable import write_durably
+from ...drivers.errors import PondpowerError
 from ..config import Config
 from .token import read_token
 
 Purpose = Literal["link", "cookie"]
 LIFE_S: dict[Purpose, int] = {"link": 3600, "cookie": 365 * 86400}
+ID_BYTES = 6
+LOGGED_OUT = "web-logouts"  # a folder, with an empty file for each
+
+
+class Ticket(NamedTuple):
+    id: str
+    expired: bool
 
 
 def login_url(config: Config) -> str:
@@ -20,16 +31,32 @@ def login_url(config: Config) -> str:
 
 
 def ticket(token: str, purpose: Purpose) -> str:
-    return _signer(token, purpose).sign(purpose).decode()
+    """Each has an id of its own, so that one browser can be logged out."""
+    return _signer(token, purpose).sign(secrets.token_hex(ID_BYTES)).decode()
 
 
-def is_ticket(token: str, purpose: Purpose, given: str) -> bool:
+def read_ticket(token: str, purpose: Purpose, given: str) -> Ticket | None:
     """Not by `max_age`, which refuses a ticket from the future, and a Pi's clock can be behind after a boot."""
     try:
-        _, made = _signer(token, purpose).unsign(given, return_timestamp=True)
+        ticket_id, made = _signer(token, purpose).unsign(given, return_timestamp=True)
     except BadSignature:
-        return False
-    return time.time() < made.timestamp() + LIFE_S[purpose]
+        return None
+    return Ticket(ticket_id.decode(), time.time() >= made.timestamp() + LIFE_S[purpose])
+
+
+def login_id(data_dir: Path, token: str, cookie: str) -> str | None:
+    """None unless the cookie is of a browser that is logged in."""
+    found = read_ticket(token, "cookie", cookie)
+    return found.id if found and not found.expired and not (data_dir / LOGGED_OUT / found.id).exists() else None
+
+
+def log_out(data_dir: Path, ended_id: str) -> None:
+    """It is the logouts that are stored, and not the logins, so that the owner can log in when the card is full."""
+    try:
+        (data_dir / LOGGED_OUT).mkdir(exist_ok=True)
+        write_durably(data_dir / LOGGED_OUT / ended_id, b"")
+    except OSError as error:
+        raise PondpowerError(f"this browser is logged out, but the Pi could not note that: {error.strerror}") from error
 
 
 def form_key(token: str, cookie: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import time
 from contextlib import AbstractContextManager
+from urllib.parse import parse_qsl, urlencode
 
 from flask import current_app, request
 
@@ -37,6 +38,14 @@ def latest_s(db: Database) -> float:
 
 def is_for_a_program() -> bool:
     return request.path.startswith(("/api/", "/metrics"))
+
+
+def page_before() -> str | None:
+    """The page that a form names in its field `back`, unless that could be on another site."""
+    path, _, query = request.form.get("back", "").partition("?")
+    if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):
+        return None
+    return f"{path}?{urlencode(parse_qsl(query))}".rstrip("?")
 
 
 def whole_number(text: str) -> int:

@@ -31,6 +31,7 @@ def page() -> str:
             days=list(days.between(db, config(), health, since_s, until_s, limit_s)),
             earlier=last - SHOWN if first_s < since_s else None,
             later=min(last + SHOWN, newest) if last < newest else None,
+            opened=parse_day(request.args["open"], date.max) if "open" in request.args else None,
             health=health,
             sees_the_drain=measures in SEE_THE_DRAIN,
             fitted=batteries.fitted(db),

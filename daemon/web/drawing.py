@@ -11,7 +11,7 @@ import numpy as np
 
 from ...drivers.recording import Floats
 from ..reports.charts import Chart, Shading
-from ..times import DAY_S
+from ..times import DAY_S, duration
 
 SIZE = 2000  # paths are whole numbers on a square of this side
 MAX_TIME_MARKS = 5  # what fits on a phone
@@ -77,7 +77,24 @@ def time_marks(chart: Chart) -> Iterator[Mark]:
             yield place, text
 
 
-def offsets(chart: Chart) -> list[list[int]]:
+def values(chart: Chart) -> dict[str, object]:
+    """What the page's script needs to turn a touch into a time, and to say what was read then."""
+    return {
+        "sinceS": chart.since_s,
+        "untilS": chart.until_s,
+        "offsets": _offsets(chart),
+        "meanOf": duration(chart.column_s) if chart.column_s else None,
+        "afterS": np.rint(chart.times_s - chart.since_s).astype(np.int64).tolist(),
+        "volts": chart.volts[1].round(2).tolist(),
+        "amps": chart.amps[1].round(2).tolist(),
+        "flips": [
+            {"timeS": flip.time_s, "volts": flip.voltage, "amps": flip.current, "to": flip.state.word}
+            for flip in chart.flips
+        ],
+    }
+
+
+def _offsets(chart: Chart) -> list[list[int]]:
     """Pairs of a time and the UTC offset from then on, so that a browser anywhere can show the Pi's local time."""
     first, last = (int(time_s // CLOCKS_CHANGE_EVERY_S) for time_s in (chart.since_s, chart.until_s))
     times_s = np.arange(first, last + 1, (last - first) // SIZE + 1, dtype=np.int64) * CLOCKS_CHANGE_EVERY_S

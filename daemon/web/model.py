@@ -9,52 +9,50 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import StoreError
-from ...models.modelfile import shipped_model
-from ..learning import disputes, registry
-from ..learning.retrainer import Retrainer
+from ..datadir import is_held, job_folder
+from ..learning import attempts, disputes, registry
+from ..learning.attempts import Attempt
+from ..learning.retrainer import KILLED, Retrainer
 from ..reports.self_check import self_check
 from .context import config, store
 
 routes = Blueprint("model", __name__, url_prefix="/model")
 
-
 MAX_COUNTED = 200
 
 
 class Retraining:
-    """The retrains that this page started, and news of a retrain or rollback that has not been shown yet."""
+    """The retrains that this page starts."""
 
     def __init__(self, config_path: Path) -> None:
         self.retrainer = Retrainer(config_path, self._done)
-        self.news: tuple[bool, str] | None = None
+        self.failure: Attempt | None = None  # which a retrain with a bad config or a full card cannot note itself
 
     def _done(self, worked: bool, said: str) -> None:
-        self.news = worked, said
+        self.failure = None if worked or said == KILLED else Attempt(time.time(), error=said.removeprefix("Error: "))
 
 
 @routes.get("")
 def page() -> str:
-    data_dir, retraining = config().data_dir, _retraining()
-    running = retraining.retrainer.running or registry.busy(data_dir)  # first, so that what follows is no older
+    data_dir, failure = config().data_dir, _retraining().failure
+    running = _is_running()  # first, so that what follows is no older
     model, problem = registry.in_use(data_dir)
     history = registry.history(data_dir)
-    news = None
-    if not running:
-        news, retraining.news = retraining.news, None
+    attempt = attempts.last(data_dir, history.outcome)
+    if failure and not (attempt and attempt.started_s > failure.started_s):
+        attempt = failure
     check, set_aside = None, 0
     with suppress(StoreError), store() as db:  # the models outlive a damaged database
-        check, set_aside = (
-            self_check(db),
-            sum(disputes.stands(db, dispute) for dispute in disputes.stored(db)[-MAX_COUNTED:]),
-        )
+        check = self_check(db)
+        set_aside = sum(disputes.stands(db, dispute) for dispute in disputes.stored(db)[-MAX_COUNTED:])
     return render_template(
         "model.html",
-        model=model,
-        is_shipped=model.id == shipped_model().id,
+        name=registry.name_in_use(data_dir),
+        since_s=None if problem else history.in_use_since_s,
         problem=problem or registry.mismatch(data_dir, model, config().sensor.measures),
         history=history,
         running=running,
-        news=news,
+        attempt=attempt,
         check=check,
         set_aside=set_aside,
         automatic=config().learning.automatic,
@@ -64,7 +62,9 @@ def page() -> str:
 
 @routes.post("/retrain")
 def retrain() -> ResponseReturnValue:
-    _retraining().retrainer.start()
+    if not _is_running():
+        attempts.begin(config().data_dir)  # a Pi takes seconds to start the process
+        _retraining().retrainer.start()
     return redirect(url_for(".page"), 303)
 
 
@@ -79,9 +79,18 @@ def undo_rollback() -> ResponseReturnValue:
 
 
 def _change(how: Callable[[Path, int | None], str]) -> ResponseReturnValue:
-    """The form counts the models that it saw, so that a double tap acts only once."""
-    _retraining().news = True, how(config().data_dir, request.form.get("seen", type=int))
+    """The form counts the models that it saw, so that a page that is out of date changes nothing."""
+    how(config().data_dir, request.form.get("seen", type=int))
     return redirect(url_for(".page"), 303)
+
+
+def _is_running() -> bool:
+    """A retrain of this page's, of a command's or of the daemon's own."""
+    data_dir = config().data_dir
+    if _retraining().retrainer.running or registry.busy(data_dir):
+        return True
+    attempt = attempts.last(data_dir, None)
+    return bool(attempt and not attempt.ended and is_held(job_folder(data_dir, registry.JOB)))
 
 
 def _retraining() -> Retraining:

@@ -1,9 +1,10 @@
-"""The Now page, and the two parts of it that a browser keeps fresh."""
+"""The Now page, and the part of it that a browser keeps fresh."""
 
+import time
 from contextlib import suppress
 from datetime import datetime
 
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import StoreError
@@ -12,29 +13,27 @@ from ..learning.registry import LEARNING
 from ..problems import PROBLEMS
 from ..reports import charts
 from ..reports.status import read_status
-from .context import config, latest_s, store
-from .history import SPANS_S
-from .labelling import receipt
+from ..times import DAY_S
+from .context import MAX_LAG_S, config, latest_s, store
+from .labels import receipt
 
 routes = Blueprint("now", __name__)
+
+
+REDRAW_S = 600  # the chart of a page that is left open, since each redraw costs the SD card a write
 
 
 @routes.get("/")
 def page() -> str:
     stored = {}
     with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
-        stored = {**_last_day(), "receipt": receipt()}
+        stored["receipt"] = receipt()
     return render_template("now.html", **_live(), **stored)
 
 
 @routes.get("/now/live")
 def live() -> str:
-    return render_template("now_live.html", **_live())
-
-
-@routes.get("/now/day")
-def day() -> str:
-    return render_template("now_day.html", **_last_day())
+    return render_template("now_live.html", **_live(request.args.get("chart")))
 
 
 @routes.post("/now/dismiss")
@@ -43,17 +42,23 @@ def dismiss() -> ResponseReturnValue:
     return redirect(url_for(".page"), 303)
 
 
-def _live() -> dict[str, object]:
-    found, truth = read_status(config()), config().truth
-    since_s = found.since and datetime.fromisoformat(found.since).timestamp()
-    learning = found.voltage is not None and found.problems.get("model") == LEARNING
-    has_plug = truth is not None and truth.grid_above is not None
-    return {"status": found, "since_s": since_s, "learning": learning, "problems": PROBLEMS, "has_plug": has_plug}
-
-
-def _last_day() -> dict[str, object]:
-    """A page left open redraws this only every ten minutes, unless time is sped up, since it has the daemon flush."""
-    with store() as db:
-        until_s = latest_s(db)
-        chart = charts.chart(db, max(until_s - SPANS_S["day"], 0), until_s)
-    return {"chart": chart, "simulated": config().sensor.own_clock}
+def _live(drawn: str | None = None) -> dict[str, object]:
+    """`drawn` is the edition of the chart that the browser has. A new one is due when the source changes."""
+    status, truth = read_status(config()), config().truth
+    since_s = datetime.fromisoformat(status.since).timestamp() if status.since else 0
+    edition = f"{status.voltage is None:d}-{since_s:.0f}-{(status.now or time.time()) // REDRAW_S:.0f}"
+    chart = None
+    if edition != drawn:
+        with suppress(StoreError), store(max_lag_s=0 if drawn else MAX_LAG_S) as db:
+            until_s = latest_s(db)
+            chart = charts.chart(db, max(until_s - DAY_S, 0), until_s)
+    return {
+        "status": status,
+        "since_s": since_s,
+        "learning": status.voltage is not None and status.problems.get("model") == LEARNING,
+        "problems": PROBLEMS,
+        "has_plug": truth is not None and truth.grid_above is not None,
+        "chart": chart,
+        "edition": edition,
+        "chart_is_drawn": edition == drawn,
+    }

@@ -1,38 +1,60 @@
 """The Review page: one question at a time."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
-from ..labelling import questions, review
+from ..labelling import questions, review, skipped
 from ..reports import charts
 from ..store import flips, labels
 from ..store.database import Database
 from ..times import HOUR_S
-from .context import store, whole_number
-from .labelling import receipt
+from .context import config, store, whole_number
+from .labels import receipt
 
-routes = Blueprint("review", __name__)
+routes = Blueprint("review", __name__, url_prefix="/review")
 
 
-@routes.get("/review")
+@routes.get("")
 def page() -> str:
-    skipped = whole_number(request.args.get("skip", "0"))
     with store() as db:
-        waiting = review.queue(db, skipped + 1)
-        if len(waiting) <= skipped:
-            return render_template("review.html", skipped=skipped, receipt=receipt())
-        return _ask(db, waiting[skipped], skipped=skipped, waiting=review.count_waiting(db))
+        found, put_off = review.open_questions(db), skipped.waiting(db)
+        waiting = [question for question in found if question.key not in put_off]
+        if not waiting:
+            return render_template("review_done.html", skipped=len(found), receipt=receipt())
+        return _ask(db, waiting[0], waiting=len(waiting))
 
 
-@routes.get("/review/<flip_id>")
+@routes.get("/<flip_id>")
 def flip(flip_id: str) -> str:
     with store() as db:
         found = flips.get(db, whole_number(flip_id))
         return _ask(db, review.about_flip(found), earlier=labels.answers_to(db, found.id))
 
 
+@routes.post("/skip")
+def skip() -> ResponseReturnValue:
+    with store() as db:
+        skipped.skip(db, request.form["key"][:40])
+    return redirect(url_for(".page"), 303)
+
+
+@routes.post("/skipped")
+def ask_again() -> ResponseReturnValue:
+    with store() as db:
+        skipped.ask_again(db)
+    return redirect(url_for(".page"), 303)
+
+
 def _ask(db: Database, question: review.Question, **more: object) -> str:
     text, choices = questions.wording(db, question)
-    chart = charts.chart(db, max(question.at_s - HOUR_S, 0), question.at_s + HOUR_S)
     return render_template(
-        "review.html", question=question, text=text, choices=choices, chart=chart, receipt=receipt(), **more
+        "review.html",
+        question=question,
+        text=text,
+        hint=questions.hint(db, question, config().sensor.measures),
+        choices=choices,
+        yes=questions.YES,
+        chart=charts.chart(db, max(question.at_s - HOUR_S, 0), question.at_s + HOUR_S),
+        receipt=receipt(),
+        **more,
     )

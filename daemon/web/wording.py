@@ -1,9 +1,12 @@
 """Times and figures as the pages show them. Each function is a template filter."""
 
+import re
 from datetime import date, datetime
 
+from markupsafe import Markup, escape
+
 from ..store.timeline import word
-from ..times import duration, iso
+from ..times import at_on, duration, iso, short_day
 
 
 def when(time_s: float, after_s: float | None = None) -> str:
@@ -11,12 +14,7 @@ def when(time_s: float, after_s: float | None = None) -> str:
     moment = datetime.fromtimestamp(time_s)
     if after_s is not None and datetime.fromtimestamp(after_s).date() == moment.date():
         return f"{moment:%H:%M}"
-    return f"{day(time_s)}, {moment:%H:%M}"
-
-
-def day(time_s: float) -> str:
-    moment = datetime.fromtimestamp(time_s)
-    return f"{moment:%a} {moment.day} {moment:%b}" + ("" if moment.year == datetime.now().year else f" {moment.year}")
+    return f"{short_day(time_s)}, {moment:%H:%M}"
 
 
 def dated(day: date) -> str:
@@ -50,9 +48,10 @@ def figure(value: float, digits: int | None = None) -> str:
     return f"{value:,.{int(abs(value) < 99.95) if digits is None else digits}f}"
 
 
-def sentence(text: str) -> str:
-    """Messages are written to follow "Error:". On a page they stand alone."""
-    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
+def sentence(text: str) -> Markup:
+    """Messages are written to follow "Error:" in a terminal. On a page they stand alone, and `code` is set as code."""
+    whole = escape(text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?"))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", whole))
 
 
-FILTERS = (when, day, dated, plain, field, stamp, lasting, source, figure, sentence)
+FILTERS = (when, at_on, short_day, dated, plain, field, stamp, lasting, source, figure, sentence)

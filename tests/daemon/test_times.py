@@ -54,9 +54,15 @@ def test_what_is_not_a_time_is_refused(text):
         parse_time(text, NOW_S)
 
 
-@pytest.mark.parametrize("text", ["2026-10-25 02:30", "2026-03-29 02:30"])
-def test_a_time_in_a_clock_change_needs_an_offset(text):
-    with pytest.raises(InputError, match="offset"):
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("2026-10-25 02:30", r"T02:30:00\+02:00 for the first, or 2026-10-25T02:30:00\+01:00 for the second"),
+        ("2026-03-29 02:30", "went forward, so there was no 02:30"),
+    ],
+)
+def test_a_time_in_a_clock_change_is_explained(text, words):
+    with pytest.raises(InputError, match=words):
         parse_time(text)
 
 

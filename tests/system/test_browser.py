@@ -1,26 +1,27 @@
-"""The pages in Chromium, on a phone's screen, against the real server."""
+"""The pages in Chromium, on a phone's touch screen, against the real server behind a proxy."""
 
-import os
 import re
 import shutil
-import subprocess
+import signal
 
 import pytest
-from brokers import free_port
-from daemons import PONDPOWER
-from pages import PAGES, write_config
+from pages import PAGES
 from playwright.sync_api import expect, sync_playwright
-from stores import at, fill
+from stores import at
+from web_site import DAY_TWO, Site, listening, two_days
 
-from pondpower.daemon.config import load_config
-from pondpower.daemon.store import timeline
-from pondpower.daemon.web.auth import login_url
+from pondpower.daemon.learning.settling import settle_history
+from pondpower.daemon.store import labels, timeline
 from pondpower.daemon.web.token import read_token
 from pondpower.drivers.reading import State
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-DAY_TWO = f"/history?since={at(24)}&until={at(48)}"
-PI_ZONE = "IST-5:30"  # the browser is in another
+WIDTH, HEIGHT, FINGER = 390, 720, 44
+SMALL_TARGETS = f"""[...document.querySelectorAll("a, button, summary, input")]
+    .filter((target) => target.checkVisibility())
+    .map((target) => target.closest("label") ?? target)
+    .filter((target) => Math.min(target.offsetWidth, target.offsetHeight) < {FINGER})
+    .map((target) => target.outerHTML)"""
 
 
 @pytest.fixture(scope="module")
@@ -38,66 +39,79 @@ def visit(browser):
     started, complaints = [], []
 
     def start(config_path):
-        command, environment = [PONDPOWER, "web", "--config", config_path], os.environ | {"TZ": PI_ZONE}
-        server = subprocess.Popen(command, stderr=subprocess.PIPE, env=environment)
-        config = load_config(config_path)
-        home = config.web.page_url()
+        site = Site(config_path)
         phone = browser.new_context(
-            base_url=home, viewport={"width": 360, "height": 740}, has_touch=True, timezone_id="America/Chicago"
+            base_url=site.url,
+            viewport={"width": WIDTH, "height": HEIGHT},
+            has_touch=True,
+            is_mobile=True,
+            timezone_id="America/Chicago",
         )
-        started.append((server, phone))
-        assert b"Serving" in server.stderr.readline()
-        token, page = read_token(config.data_dir), phone.new_page()
+        started.append((site, phone))
+        token, page = read_token(site.config.data_dir), phone.new_page()
         page.on("pageerror", complaints.append)
         page.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
-        page.on("request", lambda to: (token in to.url or not to.url.startswith(home)) and complaints.append(to.url))
-        page.goto(login_url(config), wait_until="commit")
-        page.wait_for_url(home)
-        return page, server
+        page.on("request", lambda to: (token in to.url or not to.url.startswith(site.url)) and complaints.append(to))
+        page.goto(site.login_link(), wait_until="commit")
+        page.wait_for_url(site.url)
+        page.site = site
+        return page
 
     yield start
-    for server, phone in started:
+    for site, phone in started:
         phone.close()
-        server.terminate()
-        assert b"Traceback" not in server.communicate()[1]
+        site.close()
     assert not complaints
-
-
-def listening():
-    return f'[web]\nlisten = "127.0.0.1:{free_port()}"'
 
 
 @pytest.fixture
 def page(visit, tmp_path, db):
-    """Two days. The model saw the first spell on the battery, and missed the second."""
-    fill(db, 48, battery=[(8, 18), (32, 42)], detected=[(8, 18)], interval_s=30)
-    return visit(write_config(tmp_path, f"{listening()}\n[pump]\nwatts = 200\ntariff = 0.1\nsystem_cost = 50"))[0]
+    return visit(two_days(tmp_path, db))
 
 
-def point(page, share):
+def point(page, share, down=0):
     box = page.locator(".plot").bounding_box()
-    return {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
+    return {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2 + down}
+
+
+def move_a_finger(page, points):
+    finger = page.context.new_cdp_session(page)
+    for number, place in enumerate(points):
+        finger.send(
+            "Input.dispatchTouchEvent", {"type": "touchMove" if number else "touchStart", "touchPoints": [place]}
+        )
+    finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
 def swipe(page, *shares):
-    finger = page.context.new_cdp_session(page)
-    for number, share in enumerate(shares):
-        kind = "touchMove" if number else "touchStart"
-        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point(page, share)]})
-    finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    move_a_finger(page, [point(page, share) for share in shares])
+
+
+def double_tap(page, name):
+    """The browser times the two taps, so that a busy machine does not put them further apart."""
+    button = page.get_by_role("button", name=name, exact=True).first
+    button.click(trial=True)
+    box = button.bounding_box()
+    middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    with page.expect_navigation():
+        taps = {"tapCount": 2, "duration": 60, "gestureSourceType": "touch"}
+        page.context.new_cdp_session(page).send("Input.synthesizeTapGesture", middle | taps)
 
 
 def press(page, name):
     with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role("button", name=name, exact=True).tap()
 
 
-def test_every_page_fits_a_phone_and_the_link_leaves_no_trace(page):
+def test_every_page_fits_a_phone_and_a_finger_and_the_link_leaves_no_trace(page, db):
+    settle_history(db, "net", at(48))
+    labels.append(db, "web", "stretch", [(at(1), at(2), State.GRID)])
     entries = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
     assert not any("#" in entry["url"] for entry in entries)
-    for path in [*PAGES, "/days", "/history?span=year", "/review/1"]:
+    for path in [*PAGES, "/days", "/history?span=year", "/history/switches?span=week", "/review/1"]:
         assert page.goto(path).ok
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH, path
+        assert not page.evaluate(SMALL_TARGETS), path
 
 
 def test_a_finger_selects_a_stretch_to_label_and_undo(page, db):
@@ -127,11 +141,75 @@ def test_typed_times_replace_a_drag_and_survive_a_mistake(page, db):
     assert timeline.labelled(db).stretches() == [(at(36), at(42), State.GRID)]
 
 
-def test_a_tap_on_the_chart_moves_a_flip(page, db):
+def test_a_thumb_that_scrolls_on_the_chart_leaves_the_stretch_alone(page, db):
+    page.goto(DAY_TWO)
+    swipe(page, 8 / 24, 0.5, 18 / 24)
+    straight_up = [(0.1 + step / 100, -15 * step) for step in range(10)]
+    in_an_arc = [(0.1, 0), (0.17, -8), (0.22, -40), (0.25, -90), (0.26, -130)]
+    for path in (in_an_arc, straight_up):
+        move_a_finger(page, [point(page, *place) for place in path])
+    page.wait_for_function("() => scrollY > 0")
+    press(page, "Battery")
+    assert timeline.labelled(db).stretches() == [(at(32), at(42), State.BATTERY)]
+
+
+def test_a_tap_on_a_chart_gives_the_time_volts_and_amps(page):
+    page.goto(f"history?since={at(0)}&until={at(24)}")
+    page.touchscreen.tap(**point(page, 8.3 / 24))
+    expect(page.locator(".readout")).to_have_text(
+        re.compile(r"Mon 1 Jun, 13:30:00: 26.00 V, -[78]\.\d\d A \(switch to b")
+    )
+    page.touchscreen.tap(**point(page, 0.5))
+    expect(page.locator(".readout")).to_have_text(re.compile(r"Mon 1 Jun, 17:[23]\d: 2[56]\.\d\d V, -[78].* \(mean of"))
+    expect(page.get_by_label("From", exact=True)).to_have_value("")
+
+
+def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
     page.goto("/review/1")
+    page.touchscreen.tap(**point(page, 0.25))
+    expect(page.get_by_role("button", name=re.compile("Yes, at 1[23]:"))).to_be_visible()
+    page.touchscreen.tap(**point(page, 0.51))
+    expect(page.get_by_role("button", name="Yes", exact=True)).to_be_visible()
     page.touchscreen.tap(**point(page, 0.75))
-    press(page, "It switched then")
+    box = page.get_by_role("button", name=re.compile("Yes, at 1[34]:")).bounding_box()
+    assert box["y"] + box["height"] < page.get_by_role("navigation").bounding_box()["y"]
+    with page.expect_navigation():
+        page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
     assert timeline.corrected(db).at([at(8.45), at(8.55)]).tolist() == [State.GRID, State.BATTERY]
+
+
+@pytest.mark.parametrize("latency_s", [0, 0.5])
+def test_a_double_tap_acts_once_and_gets_a_true_receipt(page, db, latency_s):
+    page.goto(DAY_TWO)
+    swipe(page, 8 / 24, 0.5, 18 / 24)
+    page.site.proxy.latency_s = latency_s
+    for count, (button, receipt) in enumerate([("Battery", "Saved"), ("Undo", "Undone"), ("Bring back", "Saved")], 1):
+        double_tap(page, button)
+        expect(page.get_by_role("status")).to_contain_text(receipt)
+        assert labels.highest_id(db) == count
+    assert len(page.site.proxy.posts) == 4  # with the login
+
+
+def test_a_mistyped_year_is_asked_about_and_can_be_mended(page, db):
+    page.goto(DAY_TWO)
+    page.get_by_label("From", exact=True).fill("2025-06-02T17:30")
+    page.get_by_label("To", exact=True).fill("2026-06-02T23:30")
+    press(page, "Grid")
+    expect(page.get_by_text("This would label 365 days as grid, from 2 June 2025")).to_be_visible()
+    page.get_by_role("link", name="Go back").tap()
+    page.get_by_label("From", exact=True).fill("2026-06-02T17:30")
+    press(page, "Grid")
+    assert timeline.labelled(db).stretches() == [(at(36), at(42), State.GRID)]
+
+
+def test_after_logging_out_a_pasted_link_leads_to_the_page_that_was_asked_for(page):
+    cookies = page.context.cookies()
+    press(page, "Log out")
+    page.context.add_cookies(cookies)
+    assert page.goto("/savings").status == 401
+    page.get_by_label("Token").fill(page.site.login_link())
+    press(page, "Log in")
+    expect(page.get_by_role("heading", name="USD saved")).to_be_visible()
 
 
 def test_a_retrain_shows_its_end_by_itself(page):
@@ -140,16 +218,39 @@ def test_a_retrain_shows_its_end_by_itself(page):
     expect(page.get_by_text("Kept the current model")).to_be_visible()
 
 
-def test_now_follows_the_daemon_and_owns_up_when_it_cannot(visit, make_daemon):
-    daemon = make_daemon(more=listening()).start()
-    daemon.feed("grid")
-    page, server = visit(daemon.config)
+def test_the_whole_of_now_follows_the_daemon(visit, make_daemon):
+    daemon = make_daemon(more=listening())
+    page = visit(daemon.config)
+    button = page.get_by_role("button", name="On grid now")
+    expect(page.get_by_role("heading", name="Not running")).to_be_visible()
+    expect(page.locator(".plot").or_(button)).to_have_count(0)
+    daemon.start().feed("grid")
     daemon.feed("battery")
     expect(page.get_by_role("heading", name="On battery")).to_be_visible()
+    page.touchscreen.tap(**point(page, 0.999))
+    expect(page.locator(".readout")).to_contain_text("25.80 V")
+    press(page, "On battery now")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
     daemon.stop()
     expect(page.get_by_role("heading", name="Not running")).to_be_visible()
-    server.terminate()
-    expect(page.get_by_text("The Pi does not answer")).to_be_visible()
+    expect(button).to_have_count(0)
+    expect(page.locator(".plot")).to_be_visible()
+
+
+@pytest.mark.parametrize("fault", ["503", "frozen"])
+def test_now_is_marked_out_of_date_within_ten_seconds(page, fault):
+    """On the page's own clock, which the test winds on."""
+    warning = page.get_by_text("The Pi does not answer")
+    page.clock.install()
+    page.reload()
+    expect(warning).to_be_hidden()
+    page.site.proxy.failing = fault == "503"
+    page.site.server.send_signal(signal.SIGSTOP if fault == "frozen" else signal.SIGCONT)
+    page.clock.run_for(10_000)
+    assert warning.is_visible() and page.locator("#live").evaluate("part => getComputedStyle(part).opacity") == "0.35"
+    page.site.proxy.failing = False
+    page.site.server.send_signal(signal.SIGCONT)
+    expect(warning).to_be_hidden()
 
 
 def test_a_thumb_corrects_the_watts_and_marks_a_new_battery(page):

@@ -25,7 +25,7 @@ def owner(tmp_path):
 def routes(app):
     """Every guarded route as a method and a path."""
     addresses = app.url_map.bind("localhost")
-    values = {"what": "flips", "format": "csv", "flip_id": 1, "label_id": 1, "kind": "watts"}
+    values = {"what": "flips", "format": "csv", "flip_id": 1, "label_id": 1, "kind": "watts", "wish": "undo"}
     return [
         (method, addresses.build(rule.endpoint, {name: values[name] for name in rule.arguments}))
         for rule in app.url_map.iter_rules()
@@ -60,6 +60,31 @@ def test_the_cookie_is_not_the_token_and_is_kept_from_scripts(owner):
     owner.post("/logout")
     assert 'name="token"' in owner.get("/", 401)
     assert "not the token" in owner.post("/login", 401, token="guess")
+
+
+def test_logging_out_ends_that_cookie_for_good_and_no_other(owner, tmp_path):
+    other, cookie = Visitor(tmp_path / "config.toml"), owner.client.get_cookie("pondpower-pond").value
+    owner.post("/logout")
+    restarted = Visitor(tmp_path / "config.toml")
+    for spelling in (cookie, f"{cookie}="):  # which base64 reads alike
+        restarted.client.set_cookie("pondpower-pond", spelling)
+        restarted.get("/", 401)
+    assert other.get("/")
+
+
+@pytest.mark.parametrize(
+    ("back", "ends_at"), [("/history?span=week", "/history?span=week"), ("/?", "/"), ("//example.org", "/")]
+)
+def test_a_pasted_link_logs_in_at_the_page_that_was_asked_for(owner, back, ends_at):
+    form = {"token": f"Link   {auth.login_url(owner.config)}\n", "back": back}
+    assert owner.app.test_client().post("/login", data=form).location == ends_at
+
+
+def test_a_mistake_at_the_login_keeps_the_page_that_was_asked_for(owner):
+    stranger = owner.app.test_client()
+    assert 'name="back" value="/days?last=2026-01-01"' in stranger.get("/days?last=2026-01-01").text
+    again = stranger.post("/login", data={"token": "http://pond.example/", "back": "/days"}).text
+    assert "not the token" in again and 'name="back" value="/days"' in again
 
 
 def test_behind_https_the_cookie_is_secure(tmp_path):

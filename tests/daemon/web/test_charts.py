@@ -84,4 +84,4 @@ def test_times_are_local_through_a_change_of_the_clocks(db, london):
     change_s = 1_774_746_000  # 01:00 UTC on 29 March 2026
     chart = charts.chart(db, change_s - 2 * 3600, change_s + 2 * 3600)
     assert list(drawing.time_marks(chart)) == [(0, "23:00"), (25, "29 Mar"), (50, "02:00"), (75, "03:00")]
-    assert drawing.offsets(chart) == [[chart.since_s, 0], [change_s, 3600]]
+    assert drawing.values(chart)["offsets"] == [[chart.since_s, 0], [change_s, 3600]]

@@ -5,6 +5,7 @@ import html
 import io
 import json
 import re
+import time
 
 import pytest
 from brokers import wait_for
@@ -13,14 +14,12 @@ from project import ROOT
 from stores import at, fill
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.learning import registry
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports import exports
 from pondpower.daemon.store import labels, samples, timeline
 from pondpower.daemon.times import iso
 from pondpower.daemon.web import api, wording
 from pondpower.drivers.reading import State
-from pondpower.models.modelfile import shipped_model
 
 PUMP = "[pump]\nwatts = 200\ntariff = 0.5\nsystem_cost = 100"
 NONSENSE = [
@@ -57,7 +56,7 @@ def said(db):
 
 def test_with_no_data_every_page_says_so(tmp_path):
     owner = Visitor(write_config(tmp_path))
-    words = ["Not running", "No readings", "Nothing to review", "None yet", "The shipped model", "Nothing to count"]
+    words = ["Not running", "No readings", "Nothing to review", "None yet", "the shipped model", "Nothing to count"]
     for path, expected in zip(PAGES, words, strict=True):
         assert expected in owner.get(path)
 
@@ -65,13 +64,13 @@ def test_with_no_data_every_page_says_so(tmp_path):
 def test_with_no_daemon_charts_end_at_the_last_sample(owner):
     assert "2,880 readings" in owner.get("/")
     for span, readings in {"hour": "120", "day": "2,880", "week": "5,760", "month": "5,760", "year": "5,760"}.items():
-        assert f">{readings} readings" in owner.get(f"/history?span={span}")
-    assert "no reading from the last ten minutes" in owner.post("/labels/now", 400, state="grid")
+        assert f" {readings} readings" in owner.get(f"/history?span={span}")
+    assert "is not running" in owner.post("/labels/now", 400, state="grid")
 
 
 def test_every_link_leads_somewhere(owner):
     owner.post("/labels/answer", kind="flip", about=1, choice="right")
-    pages = [*PAGES, "/history?span=week&until=1h", "/review/1", "/review?skip=99", "/days"]
+    pages = [*PAGES, "/history?span=week&until=1h", "/review/1", "/days"]
     links = {html.unescape(link) for path in pages for link in re.findall(r'(?:href|src)="(.*?)"', owner.get(path))}
     assert len(links) > 25
     for link in links - {"/backup.zip"}:  # which is no text, and has tests of its own
@@ -94,14 +93,14 @@ def test_a_stretch_snaps_corrects_the_savings_and_can_be_undone(owner, db):
     assert said(db) == [(at(32), at(42), State.BATTERY)] and labels.get(db, 1).origin == "web"
     assert "2.00 USD saved" in owner.get("/savings") and "for itself between" in owner.get("/savings")
     assert "Undone: " in owner.post("/labels/1/undo") and not said(db)
-    assert "undone already" in owner.post("/labels/1/undo", 400)
+    assert "Undone: " in Visitor(owner.config_path).post("/labels/1/undo") and labels.highest_id(db) == 2
     assert "Saved: " in owner.post("/labels/1/redo") and said(db)
-    assert "in force already" in owner.post("/labels/1/redo", 400)
+    assert "Saved: " in Visitor(owner.config_path).post("/labels/1/redo") and labels.highest_id(db) == 3
 
 
 def test_a_stretch_can_be_exact_or_only_zoomed_to(owner, db):
     times = {"start": field(31.9), "end": field(1), "end_picked": iso(at(32.9))}
-    assert ">120 readings" in owner.post("/labels/stretch", zoom="", **times) and not said(db)
+    assert "All 120 readings" in owner.post("/labels/stretch", zoom="", **times) and not said(db)
     owner.post("/labels/stretch", state="grid", exact="on", **times)
     assert said(db) == [(at(31.9), at(32.9), State.GRID)]
 
@@ -114,7 +113,7 @@ def doubts(owner, db):
 
 
 def test_answering_empties_the_queue(owner, doubts):
-    assert owner.get("/history?span=week").count("hindsight disagrees") == 2
+    assert owner.get("/history?span=week").count("in doubt") == 2
     assert "differed from hindsight for" in owner.get("/model")
     asked = []
     while form := re.search(
@@ -124,12 +123,19 @@ def test_answering_empties_the_queue(owner, doubts):
         owner.post("/labels/answer", kind=form[1], about=form[2], choice=form[3])
         assert len(asked) <= 4
     assert sorted(asked) == ["flip", "moment"]
-    assert "You said" in owner.get("/review/3") and "right &rsaquo;" in owner.get("/history?span=week")
+    assert "You said" in owner.get("/review/3") and "you said yes &rsaquo;" in owner.get("/history?span=week")
 
 
-def test_skipping_asks_something_else(owner, doubts):
-    assert len({re.search("<h1>.*?</h1>", owner.get(f"/review?skip={skip}"))[0] for skip in range(2)}) == 2
-    assert "Nothing else to review" in owner.get("/review?skip=2")
+def test_a_skipped_question_waits_for_a_day_whatever_is_answered_meanwhile(owner, doubts, monkeypatch):
+    first = owner.get("/review")
+    assert "2 questions left" in first and "one sharp step of about 8.0 A" in first and "went down by 8." in first
+    assert "1 question left" in owner.post("/review/skip", key=re.search('"key" value="(.*?)"', first)[1])
+    assert "1 question to review" in owner.get("/")
+    assert "You skipped one" in owner.post("/labels/answer", kind="flip", about=3, choice="wrong", back="/review")
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda later_s=time.time() + 86400: later_s)
+        assert "1 question left" in owner.get("/review")
+    assert re.search("<h1>.*?</h1>", first)[0] in owner.post("/review/skipped")
 
 
 def test_a_flip_can_be_moved(owner, db):
@@ -149,6 +155,41 @@ def test_every_label_can_be_reached_to_undo_it(owner, db):
     assert found == list(range(40, 0, -1))
 
 
+def test_undoing_and_bringing_back_leaves_the_list_as_it_was(owner, db):
+    labels.append(db, "mqtt", "stretch", [(at(1), at(2), State.GRID)])
+    before = owner.get("/labels")
+    for _ in range(14):
+        owner.post("/labels/1/undo"), owner.post("/labels/1/redo")
+    assert labels.highest_id(db) == 29 and owner.get("/labels") == before
+
+
+def test_every_switch_can_be_reached_from_a_list_that_is_cut_short(tmp_path, db):
+    fill(db, 24, battery=[(number / 2, number / 2 + 0.25) for number in range(1, 41)], interval_s=60)
+    owner, found, path = Visitor(write_config(tmp_path)), [], "/history"
+    while path:
+        page = owner.get(html.unescape(path))
+        found += map(int, re.findall(r'"/review/(\d+)"', page))
+        path = next(iter(re.findall(r'href="(/history/switches.*?)"', page)), None)
+    assert found == list(range(80, 0, -1))
+    rest, more = re.search(r'href="([^"]*open=[^"]*)">and (\d+) more', short := owner.get("/days")).groups()
+    assert owner.get(html.unescape(rest)).count("</i>To ") == short.count("</i>To ") + int(more)
+
+
+def test_a_month_with_no_readings_is_listed_so_that_the_hours_add_up(owner, db):
+    fill(db, 70 * 24, first_hour=69 * 24, interval_s=60)
+    total, months = owner.get("/savings").split("By month")
+    assert re.findall(r"(\w+) 2026</span>", months) == ["August", "July", "June"] and "Nothing was recorded" in months
+    hours = [float(text) for text in re.findall(r"Unknown ([\d.]+) h", months)]
+    assert f"Unknown</td> <td>{sum(hours):,.0f}<" in total
+
+
+def test_everyday_text_has_no_hash_id_or_raw_time(owner, doubts):
+    owner.post("/labels/answer", kind="flip", about=1, choice="right")
+    for path in [*PAGES, "/days", "/review/1", "/history/switches?span=week"]:
+        text = re.sub("<.*?>", " ", owner.get(path))
+        assert not re.search(r"\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d|`", text), path
+
+
 def test_a_note_stays_text(owner):
     page = owner.post("/labels/stretch", start=field(1), end=field(2), state="grid", note="=1<script>{{7*7}}")
     assert "=1&lt;script&gt;{{7*7}}" in page
@@ -165,7 +206,8 @@ def test_a_form_never_leads_to_another_site(owner, back):
 def test_nonsense_is_never_a_server_error(owner, text):
     queries = {
         "/history": "span since until label",
-        "/review": "skip",
+        "/history/switches": "since until",
+        "/days": "last open",
         "/labels": "below",
         "/api/flips.csv": "since until",
     }
@@ -177,6 +219,9 @@ def test_nonsense_is_never_a_server_error(owner, text):
         ("/labels/answer", {"kind": "flip", "about": 1, "choice": "moved", "when": field(9)}),
         ("/labels/answer", {"kind": "moment", "about": at(32), "choice": "grid"}),
         ("/labels/answer", {"kind": "label", "about": 1, "choice": "keep"}),
+        ("/labels/stretch", {"start": field(1), "end": field(2), "state": "grid", "chart_since": 0, "end_picked": ""}),
+        ("/labels/answer", {"kind": "moment", "about": at(32), "choice": "to-grid", "when": field(33)}),
+        ("/review/skip", {"key": "flip 1"}),
         ("/model/rollback", {"seen": 0}),
     ]
     for path, form in forms:
@@ -184,26 +229,6 @@ def test_nonsense_is_never_a_server_error(owner, text):
             reply = owner.client.post(path, data={"csrf": owner.csrf, **form, name: text}, follow_redirects=True)
             assert reply.status_code in (200, 400) and "<b>" not in reply.text, (path, name)
     assert owner.client.get(f"/review/{text}").status_code in (400, 404)
-
-
-def test_a_retrain_reports_how_it_ended(owner):
-    owner.post("/model/retrain")
-    page = wait_for(lambda: "Retraining" not in (page := owner.get("/model")) and page, what="the retrain")
-    assert "Last retrain" in page and "Kept the current model" in page
-
-
-def test_the_scores_are_shown_and_a_double_tap_rolls_back_once(owner, tmp_path):
-    with registry.changing(tmp_path) as held:
-        for reason in ("first", "second"):
-            registry.promote(tmp_path, held, shipped_model(), reason, [])
-        held.outcome = registry.Outcome(
-            0, True, "Better", 0, 5, registry.Scores(12.5, 3, 1), registry.Scores(0.5, 0, 0)
-        )
-        assert "Retraining" in owner.get("/model")
-    assert "<td>12.5</td><td>0.5</td>" in owner.get("/model")
-    assert "Rolled back" in owner.post("/model/rollback", seen=2)
-    assert "has changed" in owner.post("/model/rollback", 400, seen=2)
-    assert len(registry.history(tmp_path).promoted) == 1 and "Rolled back" not in owner.get("/model")
 
 
 @pytest.mark.parametrize("what", ["flips", "samples", "labels"])
@@ -221,6 +246,8 @@ def test_downloads_take_a_range(owner):
     for what, count in {"samples": 240, "flips": 1, "labels": 2}.items():
         reply = owner.client.get(f"/api/{what}.csv?since={iso(at(7))}&until={at(9)}")
         assert len(list(csv.DictReader(io.StringIO(reply.text)))) == count
+    named = owner.client.get(f"/api/flips.csv?since=2026-06-01&until={field(30.5)}").headers["Content-Disposition"]
+    assert named.endswith(f'"pond-flips-from-2026-06-01-until-{field(30.5).replace("T", "-").replace(":", "")}.csv"')
     assert "later than" in owner.get("/api/flips.csv?since=1h&until=2h", 400)
     assert "unknown parameter 'from'" in owner.get("/api/flips.csv?from=1h", 400)
 
@@ -250,7 +277,7 @@ def test_watching_writes_nothing_but_labelling_stores_the_latest_samples(make_da
         for _ in range(5):
             daemon.feed("grid", 1)
             before = samples.extent(db)
-            owner.get("/now/live"), owner.get("/now/day"), owner.get("/metrics")
+            owner.get("/now/live"), owner.get("/"), owner.get("/metrics")
             flushes += samples.extent(db) != before
         assert flushes <= 1  # the daemon's own timer may come round
         assert "Saved: " in owner.post("/labels/now", state="grid")

@@ -10,14 +10,16 @@ from flask.typing import ResponseReturnValue
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..clock import daemon_time_s, horizon_s
+from ..control import ask_daemon
 from ..labelling import answers, questions
 from ..store import labels, samples
 from ..store.database import Database
 from ..store.labels import Label, Move
 from ..store.timeline import STOPPED
 from ..store.units import MAX_INTEGER
-from ..times import parse_time
-from .context import config, store, whole_number
+from ..times import at_on, iso
+from .context import config, page_before, store, whole_number
+from .time_fields import FIELD_STEP_S, confirm_if_odd, is_changed, time_field
 
 routes = Blueprint("labels", __name__, url_prefix="/labels")
 
@@ -27,28 +29,32 @@ PAGE = 15
 
 @routes.get("")
 def page() -> str:
+    below_id = whole_number(request.args.get("below", str(MAX_INTEGER)))
     with store() as db:
-        found = labels.listed(db, PAGE + 1, whole_number(request.args.get("below", str(MAX_INTEGER))))
-    shown = [label for label in found[:PAGE] if not label.undoes]
+        found = labels.listed(db, PAGE + 1, below_id, with_undos=False)
     older = found[PAGE - 1].id if len(found) > PAGE else None
-    return render_template("labels.html", labels=shown, older=older, receipt=receipt())
+    return render_template("labels.html", labels=found[:PAGE], older=older, receipt=receipt())
 
 
 @routes.post("/now")
 def now() -> ResponseReturnValue:
+    if not ask_daemon(config().data_dir):
+        raise InputError("pondpower is not running, so there is no reading of this moment to label")
     return _record(lambda db, now_s: answers.label_now(db, ORIGIN, _state(), now_s, _note()))
 
 
 @routes.post("/stretch")
 def stretch() -> ResponseReturnValue:
-    start, end = _time_field("start"), _time_field("end")
+    start_s, end_s = time_field("start"), time_field("end")
     if "zoom" in request.form:
-        return redirect(url_for("history.page", since=start, until=end), 303)
+        return redirect(url_for("history.page", since=iso(start_s), until=iso(end_s)), 303)
+    state = STOPPED if request.form.get("state") == "stopped" else _state()
 
     def label(db: Database, now_s: float) -> Label:
-        state = STOPPED if request.form.get("state") == "stopped" else _state()
-        ends_s = parse_time(start, now_s), parse_time(end, now_s)
-        return answers.label_stretch(db, ORIGIN, state, *ends_s, now_s, _note(), "exact" not in request.form)
+        if end_s > now_s + FIELD_STEP_S:
+            raise InputError(f"the end, {at_on(end_s)}, is in the future")
+        confirm_if_odd(start_s, end_s, state)
+        return answers.label_stretch(db, ORIGIN, state, start_s, end_s, now_s, _note(), "exact" not in request.form)
 
     return _record(label)
 
@@ -56,18 +62,24 @@ def stretch() -> ResponseReturnValue:
 @routes.post("/answer")
 def answer() -> ResponseReturnValue:
     kind, about, choice = (request.form.get(name, "") for name in ("kind", "about", "choice"))
-    when = _time_field("when") if choice == "moved" else None
+    moved = choice == "moved" or (choice in questions.YES and is_changed("when"))
+    when = iso(time_field("when")) if moved else None
     return _record(lambda db, now_s: questions.answer(db, ORIGIN, kind, about, choice, now_s, when))
 
 
-@routes.post("/<label_id>/undo")
-def undo(label_id: str) -> ResponseReturnValue:
-    return _record(lambda db, _: labels.undo(db, ORIGIN, whole_number(label_id)))
+@routes.post("/<label_id>/<any(undo, redo):wish>")
+def turn(label_id: str, wish: str) -> ResponseReturnValue:
+    """If another phone got there first, the wish is met, and the receipt is true all the same."""
 
+    def change(db: Database, _: float) -> Label:
+        label = labels.get(db, whole_number(label_id))
+        if label.undoes:
+            raise InputError(f"there is no label {label.id}")
+        if label.standing == (wish == "redo"):
+            return label
+        return (labels.undo if label.standing else labels.bring_back)(db, ORIGIN, label.id)
 
-@routes.post("/<label_id>/redo")
-def redo(label_id: str) -> ResponseReturnValue:
-    return _record(lambda db, _: labels.bring_back(db, ORIGIN, whole_number(label_id)))
+    return _record(change)
 
 
 def receipt() -> Label | None:
@@ -84,20 +96,11 @@ def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
     with store(max_lag_s=0) as db:
         _, last_s = samples.extent(db, horizon_s(config(), db)) or (0, 0)
         label = make(db, max(daemon_time_s(config().data_dir), last_s))  # a stopped simulation can be ahead of us
-    path, _, query = request.form.get("back", "").partition("?")
-    if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):  # never to another site
-        path = url_for(".page")
+    path, _, query = (page_before() or url_for(".page")).partition("?")
     values = {name: value for name, value in parse_qsl(query) if name != "moved"} | {"label": str(label.id)}
     if label.moves:
         values["moved"] = "_".join(f"{int(move.given_s)}-{int(move.taken_s)}" for move in label.moves)
     return redirect(f"{path}?{urlencode(values)}", 303)
-
-
-def _time_field(name: str) -> str:
-    """A time picked on the chart comes with its offset, which matters on the night that the clocks go back."""
-    if not (text := request.form.get(f"{name}_picked") or request.form.get(name)):
-        raise InputError("a time is missing. Pick it on the chart, or fill in its field")
-    return text
 
 
 def _state() -> State:
