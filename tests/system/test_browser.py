@@ -88,14 +88,18 @@ def swipe(page, *shares):
 
 
 def double_tap(page, name):
-    """The browser times the two taps, so that a busy machine does not put them further apart."""
+    """The page's clock stands still meanwhile, so that a busy machine does not put the taps further apart."""
     button = page.get_by_role("button", name=name, exact=True).first
     button.click(trial=True)
     box = button.bounding_box()
-    middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
     with page.expect_navigation():
-        taps = {"tapCount": 2, "duration": 60, "gestureSourceType": "touch"}
-        page.context.new_cdp_session(page).send("Input.synthesizeTapGesture", middle | taps)
+        page.touchscreen.tap(*middle)
+        if page.site.proxy.latency_s:
+            page.touchscreen.tap(*middle)
+    page.touchscreen.tap(*middle)  # on a fast link, the second tap lands on the next page
+    page.clock.resume()
 
 
 def press(page, name):
@@ -180,6 +184,7 @@ def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
 
 @pytest.mark.parametrize("latency_s", [0, 0.5])
 def test_a_double_tap_acts_once_and_gets_a_true_receipt(page, db, latency_s):
+    page.clock.install()
     page.goto(DAY_TWO)
     swipe(page, 8 / 24, 0.5, 18 / 24)
     page.site.proxy.latency_s = latency_s

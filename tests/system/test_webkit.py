@@ -1,4 +1,4 @@
-"""The pages' scripts in WebKit, the engine of every browser on an iPhone. Debian's build takes a mouse, but no touch."""
+"""The pages' scripts in WebKit, the engine of an iPhone's browsers. Debian's build takes a mouse, but no touch."""
 
 import os
 import shutil

@@ -30,6 +30,7 @@ async function refresh() {
   const askedMs = Date.now();
   const reply = await fetch(part.dataset.from, { signal: AbortSignal.timeout(GIVE_UP_MS) });
   if (reply.status === 401) return location.reload();
+  if (!reply.ok) return;
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").getElementById(part.id);
   if (!fresh || Date.now() - askedMs > GIVE_UP_MS) return; // the phone may have slept with the answer on its way
   update(fresh);

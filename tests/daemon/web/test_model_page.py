@@ -19,7 +19,7 @@ def owner(tmp_path):
     """After two retrains that each made a model."""
     model = load_model(ROOT / "tests" / "fixtures" / "format-2.model")
     with registry.changing(tmp_path) as held:
-        registry.promote(tmp_path, held, replace(model, threshold=model.threshold / 2), "Now using the first", [])
+        registry.promote(tmp_path, held, replace(model, threshold=0.77), "Now using the first", [])
         registry.promote(tmp_path, held, model, WON, [])
         held.promoted[0].time_s = 1_780_315_200
         held.outcome = registry.Outcome(held.promoted[1].time_s, True, WON)

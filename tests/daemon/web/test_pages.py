@@ -128,12 +128,14 @@ def test_answering_empties_the_queue(owner, doubts):
 
 def test_a_skipped_question_waits_for_a_day_whatever_is_answered_meanwhile(owner, doubts, monkeypatch):
     first = owner.get("/review")
-    assert "2 questions left" in first and "one sharp step of about 8.0 A" in first and "went down by 8." in first
+    assert "2 questions left" in first and "one sharp step of about 8.0 A" in first
+    assert re.search("At this time the current went down by (7.9|8.0|8.1) A", first)
     assert "1 question left" in owner.post("/review/skip", key=re.search('"key" value="(.*?)"', first)[1])
     assert "1 question to review" in owner.get("/")
     assert "You skipped one" in owner.post("/labels/answer", kind="flip", about=3, choice="wrong", back="/review")
     with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda later_s=time.time() + 86400: later_s)
+        later_s = time.time() + 86400
+        patch.setattr(time, "time", lambda: later_s)
         assert "1 question left" in owner.get("/review")
     assert re.search("<h1>.*?</h1>", first)[0] in owner.post("/review/skipped")
 
@@ -264,7 +266,7 @@ def test_the_manual_names_every_metric_and_the_pages_follow_a_daemon(make_daemon
     values = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
     assert values['pondpower_source{name="pond",source="battery"}'] == "1.0"
     assert values['pondpower_voltage_volts{name="pond"}'] == "25.8"
-    manual = (ROOT / "docs" / "web.md").read_text()
+    manual = (ROOT / "docs" / "reference.md").read_text()
     assert all(f"`{series.partition('{')[0]}`" in manual for series in values)
 
 
