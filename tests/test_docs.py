@@ -70,6 +70,16 @@ def test_every_problem_is_in_the_manual_the_dashboard_and_the_blueprint():
         assert set(re.findall(r"binary_sensor\.pond_problem_(\w+)", (ROOT / path).read_text())) == set(PROBLEMS), path
 
 
+def test_every_problem_has_advice_under_the_title_that_the_owner_sees():
+    advice = (ROOT / "docs/troubleshooting.md").read_text().split("## Problems\n")[1]
+    assert set(re.findall(r"(?m)^\| (.+?) \|", advice)) == {"Problem", *(item.title for item in PROBLEMS.values())}
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert {page.name for page in (ROOT / "docs").glob("*.md")} <= linked
+
+
 def test_config_examples_are_accepted(tmp_path):
     examples = [text for page in PAGES for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL)]
     assert len(examples) > 5
