@@ -51,7 +51,7 @@ class Chart {
     const day = new Date(`${wall}Z`).toLocaleDateString("en-GB", DAY).replace(",", "");
     const when = `${day}, ${wall.slice(11, found?.to || !this.meanOf ? 19 : 16)}`;
     const read = found ? `${found.volts.toFixed(2)} V, ${found.amps > 0 ? "+" : ""}${found.amps.toFixed(2)} A` : "no reading";
-    const note = found?.to ? ` (switch to ${found.to})` : found && this.meanOf ? ` (mean of ${this.meanOf})` : "";
+    const note = found?.to ? ` (to ${found.to})` : found && this.meanOf ? ` (mean of ${this.meanOf})` : "";
     this.plot.parentElement.querySelector(".readout").textContent = `${when}: ${read}${note}`;
     const cursor = this.plot.querySelector(".cursor");
     cursor.style.left = `${this.percent(shownS)}%`;

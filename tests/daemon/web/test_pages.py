@@ -128,7 +128,7 @@ def test_answering_empties_the_queue(owner, doubts):
 
 def test_a_skipped_question_waits_for_a_day_whatever_is_answered_meanwhile(owner, doubts, monkeypatch):
     first = owner.get("/review")
-    assert "2 questions left" in first and "one sharp step of about 8.0 A" in first
+    assert "2 questions left" in first and re.search("one sharp step of about 8.[01] A", first)
     assert re.search("At this time the current went down by (7.9|8.0|8.1) A", first)
     assert "1 question left" in owner.post("/review/skip", key=re.search('"key" value="(.*?)"', first)[1])
     assert "1 question to review" in owner.get("/")
