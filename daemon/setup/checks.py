@@ -31,7 +31,7 @@ from ..mqtt.topics import Topics
 from ..problems import CANNOT_STORE
 from ..store import recovery
 from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
-from ..store.integrity import is_sound
+from ..store.integrity import has_sound_header, is_sound
 from ..version import VERSION
 from .readings import daemon_readings, readings
 
@@ -203,12 +203,13 @@ def check_database(data_dir: Path) -> Iterator[Finding]:
     if not os.path.exists(data_dir / FILE_NAME):  # noqa: PTH110
         return
     try:
+        sound_header = has_sound_header(data_dir / FILE_NAME)
         with open_database(data_dir) as db:
-            if is_sound(db):
+            if sound_header and is_sound(db):
                 loss = recovery.loss(db)
                 yield Finding("warn", "data", loss) if loss else Finding("ok", "data", "the database has no damage")
                 return
-    except PondpowerError as error:
+    except (PondpowerError, OSError) as error:
         if not is_damage(error):
             yield Finding("FAIL", "data", str(error))
             return
