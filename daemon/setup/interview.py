@@ -195,6 +195,9 @@ class Interview:
         if too_high and click.confirm(two_chips, "sensor.voltage_address" in self.keys, err=True):
             self._ask_address("sensor.voltage_address", "Address of the second chip", [*addresses[1:], 0x41][0])
             self._ask("sensor.divider_ratio", "The battery's volts over the volts at that chip", POSITIVE, 2.0)
+        elif too_high:  # or an earlier config's second chip would hide the danger to this one
+            self._forget("sensor.voltage_address")
+            self._forget("sensor.divider_ratio")
 
     def _ask_for_broker(self) -> bool:
         has_broker = any(key.split(".")[0] == "mqtt" for key in self.keys)
