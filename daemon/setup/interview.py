@@ -125,17 +125,25 @@ class Interview:
         if lan not in (None, was_open):
             self.keys["web.listen"] = f"{'0.0.0.0' if lan else '127.0.0.1'}:{port}"
 
-    def about_money(self) -> None:
+    def about_money(self, on_page: Keys) -> None:
+        """What the Savings page has set is only shown. It is in use, whatever the config still says."""
         if not self._prompting:
             return
+
+        def ask(key: str, question: str, parse: Callable[[str], object]) -> None:
+            if key in on_page:
+                say(f"{question}: {on_page[key]}, as set on the Savings page. Change it there.")
+            else:
+                self._ask_optional(key, question, parse)
+
         say("The next answers are for the money saved. Enter keeps what is shown, and - leaves one out.")
         if not isinstance(self.keys.get("pump.watts"), list):  # twelve months' figures are changed in the file
-            self._ask_optional("pump.watts", "The pump's watts, from its plate or a plug-in meter", amount)
-        self._ask_optional("pump.tariff", "The price of one kWh from the grid", amount)
-        if "pump.tariff" in self.keys:
+            ask("pump.watts", "The pump's watts, from its plate or a plug-in meter", amount)
+        ask("pump.tariff", "The price of one kWh from the grid", amount)
+        if "pump.tariff" in self.keys | on_page:
             self._ask_optional("pump.currency", "Its currency", currency, "USD")
-        self._ask_optional("pump.system_cost", "What the solar system cost", amount)
-        self._ask_optional("pump.installed", "The day it was installed, as in 2026-04-30", past_day)
+        ask("pump.system_cost", "What the solar system cost", amount)
+        ask("pump.installed", "The day it was installed, as in 2026-04-30", past_day)
 
     def _ask_optional(self, key: str, question: str, parse: Callable[[str], object], default: str = "-") -> None:
         shown = str(self.keys.get(key, default))

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import click
 
 from ...drivers.errors import InputError, PondpowerError, SensorError
-from ...drivers.reading import Reading, State
+from ...drivers.reading import Measures, Reading, State
 from ...drivers.sampler import Sampler
 from ..access import open_store
 from ..clock import clock_is_set
@@ -21,7 +21,7 @@ from ..store.blocks import Samples
 from ..store.database import transaction
 from ..store.timeline import Stretch
 from ..store.units import just_after
-from . import calibration, config_file
+from . import calibration, config_file, saved_prices
 from .calibration import Correction, Hold
 from .checks import Finding, Level, describe, judge_reading
 from .readings import readings
@@ -82,21 +82,29 @@ def check_wiring(config: Config, path: Path) -> None:
         raise InputError(f"a sensor of kind {config.sensor.kind} has no wiring to check")
     make_data_dir(config.data_dir)
     with sole_use(config.data_dir, "the daemon has the sensor. Stop it first: sudo systemctl stop pondpower"):
-        with closing(Sampler(config.sensor, quiet=True, keep_sign=True)) as sampler, Watch(sampler).running() as watch:
-            correction = _meter_and_zero(watch)
-            holds = _switch_over_and_back(watch)
-        changes: config_file.Keys = {}
-        if holds:
-            correction, watts = _judge_switches(config, correction, holds)
-            if watts and config.pump.watts is None:
-                changes["pump.watts"] = watts
-        needed = {f"sensor.{key}": value for key, value in correction.changes(config.sensor).items()}
-        if not _save(path, needed | changes) and needed:
-            raise PondpowerError("the calibration was not saved, so no labels were stored either")
-        if holds:
-            become_owner(config)
-            _store(config, watch, holds, correction)
-    click.echo("Done. Start the service again: sudo systemctl start pondpower")
+        try:
+            _check(config, path)
+            click.echo("Done.")
+        finally:
+            click.echo("Start the service again: sudo systemctl start pondpower")
+
+
+def _check(config: Config, path: Path) -> None:
+    with closing(Sampler(config.sensor, quiet=True, keep_sign=True)) as sampler, Watch(sampler).running() as watch:
+        correction = _meter_and_zero(watch)
+        holds = _switch_over_and_back(watch)
+    changes: config_file.Keys = {}
+    if holds:
+        given_watts = saved_prices.in_use(config).watts
+        correction, watts = _judge_switches(config.sensor.measures, correction, holds, given_watts)
+        if watts and given_watts is None:
+            changes["pump.watts"] = watts
+    needed = {f"sensor.{key}": value for key, value in correction.changes(config.sensor).items()}
+    if not _save(path, needed | changes) and needed:
+        raise PondpowerError("the calibration was not saved, so no labels were stored either")
+    if holds:
+        become_owner(config)
+        _store(config, watch, holds, correction)
 
 
 def _meter_and_zero(watch: Watch) -> Correction:
@@ -141,11 +149,13 @@ def _switch_over_and_back(watch: Watch) -> list[Hold]:
     return holds
 
 
-def _judge_switches(config: Config, correction: Correction, holds: list[Hold]) -> tuple[Correction, int | None]:
+def _judge_switches(
+    measures: Measures, correction: Correction, holds: list[Hold], given_watts: float | list[float] | None
+) -> tuple[Correction, int | None]:
     """Returns the pump's watts too, unless the sensor may have hidden part of them."""
     grid, battery, grid_again = holds
-    step = calibration.pump_step_amps(grid, battery, grid_again, config.sensor.measures)
-    if config.sensor.measures not in ("net", "load"):
+    step = calibration.pump_step_amps(grid, battery, grid_again, measures)
+    if measures not in ("net", "load"):
         _report("pump", f"moves the current by {abs(step):.2f} A")
         return correction, None
     if step > 0:
@@ -159,8 +169,8 @@ def _judge_switches(config: Config, correction: Correction, holds: list[Hold]) -
         f"Less an inverter's usual loss of {1 - calibration.INVERTER_EFFICIENCY:.0%}, its own power is about {watts} W"
     )
     _report("pump", f"takes {abs(step):.2f} A, or {drawn:.0f} W, from the battery. {own}")
-    if isinstance(given := config.pump.watts, float) and given > (watts + drawn) / 2:
-        doubt = f"`pump.watts` is {given:g}, which may count that loss and overstate the savings"
+    if isinstance(given_watts, float) and given_watts > (watts + drawn) / 2:
+        doubt = f"its power is set to {given_watts:g} W, which may count that loss and overstate the savings"
         _report("pump", f"{doubt}. A plug-in meter gives the true figure", "warn")
     return correction._replace(reverse=step > 0), watts
 

@@ -15,6 +15,7 @@ from .checks import check_broker, try_sensor
 from .config_file import EXAMPLE_PORT, Keys, check, read_keys, render, replace_keeping_copy, rewritten
 from .interview import Interview, say
 from .notify_questions import NewUrls, about_being_told, refuse_bad_urls
+from .saved_prices import set_on_page
 
 LOCAL_CONFIG, LOCAL_DATA = Path("pondpower.toml"), "pondpower-data"
 
@@ -33,7 +34,7 @@ def run_wizard(
     check(interview.keys | {"mqtt": {}}, folder)  # a chip in danger is named before any more questions
     password = _settle_broker(interview, folder, password, prompting)
     interview.about_page(lan)
-    interview.about_money()
+    interview.about_money(set_on_page(check(interview.keys, folder)))
     url_files = about_being_told(interview.keys, urls, prompting)
     config = check(interview.keys, folder)
 
@@ -73,7 +74,7 @@ def _earlier_keys(path: Path) -> Keys:
     try:
         load_config(path)
     except ConfigError as error:
-        click.echo(f"Starting afresh, and keeping a copy, because of {error}", err=True)
+        say(f"Starting afresh, and keeping a copy, because of {error}")
         return {}
     keys = read_keys(path)
     if keys.get("sensor.port") == EXAMPLE_PORT:
@@ -99,7 +100,7 @@ def _settle_broker(interview: Interview, folder: Path, password: str | None, pro
             if not config.mqtt:
                 return None
             finding = check_broker(config.mqtt, config)
-        click.echo(finding.line(), err=True)
+        say(finding.line())
         if finding.level == "ok" or not prompting or not click.confirm("Enter the broker again?", True, err=True):
             return password
         password = interview.about_broker(has_password=password is not None, again=True) or password

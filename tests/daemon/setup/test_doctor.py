@@ -14,13 +14,13 @@ from serial_devices import Pty
 from pondpower.daemon import clock
 from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
-from pondpower.daemon.config import load_config, parse_config
+from pondpower.daemon.config import Pump, load_config, parse_config
 from pondpower.daemon.control import ask_daemon
 from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.mqtt import probe
 from pondpower.daemon.setup import checks, wiring
 from pondpower.daemon.setup.calibration import Correction, pump_step_amps
-from pondpower.daemon.store import labels, samples
+from pondpower.daemon.store import labels, prices, samples
 from pondpower.daemon.store.timeline import labelled
 from pondpower.drivers.errors import PondpowerError
 from pondpower.drivers.reading import Reading, State
@@ -224,3 +224,28 @@ def test_the_wiring_check_leaves_a_daemon_its_sensor(pond, tmp_path):
     (tmp_path / "data").mkdir()
     with sole_use(tmp_path / "data", ""), pytest.raises(PondpowerError, match="Stop it first"):
         pond([1], [])
+
+
+def test_a_header_that_forbids_writing_is_damage(tmp_path):
+    with open_store(tmp_path):
+        pass
+    assert [finding.level for finding in checks.check_database(tmp_path)] == ["ok"]
+    with (tmp_path / "pondpower.db").open("r+b") as file:
+        file.seek(18)
+        file.write(b"\x09")
+    (finding,) = checks.check_database(tmp_path)
+    assert finding.level == "FAIL" and "is damaged" in finding.text
+
+
+def test_watts_from_the_savings_page_are_not_replaced_by_an_estimate(pond, tmp_path):
+    with open_store(tmp_path / "data") as db, prices.changing(db, Pump()) as page:
+        page.set("watts", 0, 156.0)
+    said = pond([0, 0, -6, 0], ["", "n", "y", "y"])
+    assert load_config(tmp_path / "config.toml").pump.watts is None
+    assert "set to 156 W" in said
+
+
+def test_a_failed_wiring_check_says_that_the_service_is_still_stopped(pond, tmp_path):
+    words = ["doctor", "--wiring", "--config", str(write_config(tmp_path, CHIP))]
+    done = CliRunner().invoke(cli, words, input="5\n")
+    assert "too far apart" in str(done.exception) and "sudo systemctl start pondpower" in done.stdout

@@ -13,10 +13,12 @@ from i2c_chips import FakeBus, FakeChip
 from project import ROOT
 from serial_devices import Pty, junctek_reply, pzem_meter, vedirect_block
 
+from pondpower.daemon.access import open_store
 from pondpower.daemon.cli import setup
 from pondpower.daemon.cli.main import cli
-from pondpower.daemon.config import load_config
+from pondpower.daemon.config import Pump, load_config
 from pondpower.daemon.setup import config_file, wizard
+from pondpower.daemon.store import prices
 from pondpower.drivers.devices import finding
 from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.registry import KINDS
@@ -106,6 +108,8 @@ def test_an_ina219_on_30_v_needs_a_second_chip(machine, config):
     assert not config.exists()
     machine.bus.chips = {0x40: FakeChip("ina219", 0, 0.003), 0x41: FakeChip("ina219", 14)}
     assert "28.00 V, +2.00 A" in machine.answer("ina219", "30", "50", "75", "", "y", "", "", "net", "", "").stderr
+    with pytest.raises(ConfigError, match="more than 26 V destroys"):  # the second chip has been taken away
+        machine.answer("", "", "", "", "n", "", "", "")
 
 
 @pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
@@ -125,6 +129,18 @@ def test_a_wrong_password_is_asked_again_and_kept_out_of_the_config(machine, con
     assert load_config(config).mqtt.password() == 'se"cret #1'
     assert (tmp_path / "mqtt-password").stat().st_mode & 0o777 == 0o600
     assert not list(tmp_path.glob("*.bak"))
+
+
+def test_what_was_set_on_the_savings_page_is_shown_and_not_asked(machine, config, tmp_path):
+    config.write_text(
+        'data_dir = "data"\n[sensor]\nkind = "simulated"\nmeasures = "net"\nspeed = 0\n[pump]\nwatts = 150'
+    )
+    with open_store(tmp_path / "data") as db, prices.changing(db, load_config(config).pump) as page:
+        page.set("watts", 0, 120.0)
+        page.set("tariff", 0, 0.3)
+    said = machine.answer("", "", "", "", "EUR").stderr
+    assert "meter: 120.0, as set on the Savings page" in said and "grid: 0.3, as set on the Savings page" in said
+    assert load_config(config).pump == Pump(watts=150, currency="EUR")
 
 
 def test_with_no_prompts_a_dead_broker_is_reported_and_the_config_written(pondpower, config):
