@@ -11,8 +11,8 @@ from ...drivers.errors import InputError
 from ...drivers.registry import KINDS
 from ..notify.urls import MAX_BYTES, urls_in
 from ..setup.config_file import Keys, flatten
-from ..setup.interview import amount, broker_keys, currency, past_day
 from ..setup.notify_questions import NewUrls
+from ..setup.typed_values import amount, broker_keys, currency, past_day
 from ..setup.wizard import run_wizard
 from .options import config_option
 

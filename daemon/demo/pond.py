@@ -17,6 +17,7 @@ from ..config import load_config
 from ..mqtt.forget import forget_device
 from ..mqtt.probe import logged_in
 from ..mqtt.topics import Topics
+from ..setup.typed_values import broker_keys
 from ..times import DAY_S
 from ..web.auth import login_url
 from .processes import finish, free_port, start, start_broker, wait_until_open
@@ -31,9 +32,9 @@ def run_demo(broker: str | None, days: float | None, speed: float | None, browse
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pondpower-demo-")), "config.toml")
-        host, port = _address(broker) if broker else start_broker(stack)
+        address = broker_keys(broker or start_broker(stack))
         start_s, web_port = (time.time() - days * DAY_S) // 60 * 60, free_port()
-        mqtt = {"mqtt": {"host": host, "port": port, "discovery": False}}
+        mqtt = {"mqtt": {key.removeprefix("mqtt."): value for key, value in address.items()} | {"discovery": False}}
         path.write_text(tomlkit.dumps(_config(web_port, start_s, days, speed) | mqtt))
         config = load_config(path)
         assert config.mqtt
@@ -77,8 +78,3 @@ def _print_flips(client: Client, topic: str) -> None:
 
     client.on_message = show
     client.subscribe(topic, qos=1)
-
-
-def _address(text: str) -> tuple[str, int]:
-    host, _, port = text.partition(":")
-    return host, click.IntRange(1, 65535)(port or 1883) or 0

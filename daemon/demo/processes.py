@@ -15,13 +15,14 @@ from ...drivers.errors import PondpowerError, needs_extra
 START_WAIT_S = 60
 
 
-def start_broker(stack: ExitStack) -> tuple[str, int]:
+def start_broker(stack: ExitStack) -> str:
+    """Returns its HOST:PORT."""
     with needs_extra("demo"):
         import_module("amqtt")
     port = free_port()
     start(stack, "mqtt.embedded", str(port))
     wait_until_open(port, "the broker")
-    return "127.0.0.1", port
+    return f"127.0.0.1:{port}"
 
 
 def start(stack: ExitStack, module: str, *words: str) -> "subprocess.Popen[bytes]":
