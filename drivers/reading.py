@@ -8,6 +8,7 @@ Amps = TypeVar("Amps", float, Any)  # one value, or an array
 # net: a signed shunt at the battery. load: a shunt in the inverter's cable.
 # magnitude, discharge: at the battery, but losing the sign, or reading zero while charging.
 Measures = Literal["net", "load", "magnitude", "discharge"]
+UNSIGNED: tuple[Measures, ...] = ("magnitude", "discharge")  # sunshine can hide the pump from these
 
 # A value past these is a fault of the sensor, not a fact about the battery.
 MAX_VOLTS = 1000.0

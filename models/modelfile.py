@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 
 from ..drivers.durable import write_durably
 from ..drivers.errors import ModelError
-from ..drivers.reading import Measures
+from ..drivers.reading import UNSIGNED, Measures
 from .belief import OUTPUTS
 from .inputs import format1
 from .inputs.site import Site
@@ -107,7 +107,7 @@ def pretrained(purpose: Purpose, measures: Measures) -> Model:
 
 
 def pretrained_path(purpose: Purpose, measures: Measures) -> Path:
-    return WEIGHTS / f"{purpose}{'' if measures in ('net', 'load') else '-unsigned'}.model"
+    return WEIGHTS / f"{purpose}{'-unsigned' if measures in UNSIGNED else ''}.model"
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
-from ...drivers.reading import Measures, Reading, signed_amps
+from ...drivers.reading import UNSIGNED, Measures, Reading, signed_amps
 from ...drivers.sensor import SensorSettings
 
 METER_ACCURACY = 0.005  # a smaller difference is as likely the multimeter's
@@ -26,7 +26,7 @@ class Correction(NamedTuple):
     zero_amps: float = 0.0
     reverse: bool = False
 
-    def applied(self, reading: Reading, measures: Measures = "net") -> Reading:
+    def applied(self, reading: Reading, measures: Measures) -> Reading:
         """A reading from a sampler with `keep_sign`, as the daemon will give it once this correction is saved."""
         current = (reading.current - self.zero_amps) * (-1 if self.reverse else 1)
         return Reading(reading.time_s, reading.voltage * self.voltage_factor, signed_amps(current, measures))
@@ -78,7 +78,7 @@ def pump_step_amps(grid: Hold, battery: Hold, grid_again: Hold, measures: Measur
     noise = max(median(abs(reading.current - amps(hold)) for reading in hold) for hold in holds)
     seen = f"the current moved by {over:+.2f} A and then by {0 - back:+.2f} A"
     if max(abs(over), abs(back)) < max(MIN_STEP_AMPS, MIN_STEP_OVER_NOISE * noise):
-        hidden = "Sunshine can hide it from this sensor, so try at dusk. " if measures not in ("net", "load") else ""
+        hidden = "Sunshine can hide it from this sensor, so try at dusk. " if measures in UNSIGNED else ""
         raise InputError(
             f"{seen}, too little for a pump. {hidden}Check that the pump runs, that no wire bypasses the shunt, "
             "and the shunt's size in the config"

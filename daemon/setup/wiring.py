@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import click
 
 from ...drivers.errors import InputError, PondpowerError, SensorError
-from ...drivers.reading import Measures, Reading, State
+from ...drivers.reading import UNSIGNED, Measures, Reading, State
 from ...drivers.sampler import Sampler
 from ..access import open_store
 from ..clock import clock_is_set
@@ -121,7 +121,7 @@ def _meter_and_zero(watch: Watch) -> Correction:
         factor = calibration.voltage_factor(watch.hold(), meter_v)
         _report("voltage", f"off by {1 / factor - 1:+.1%}" if factor != 1 else "agrees with the multimeter")
     question = "Can you stop all current through the shunt for a moment (panel covered or dark, inverter off)?"
-    if settings.measures in ("net", "load") and click.confirm(question):
+    if settings.measures not in UNSIGNED and click.confirm(question):
         _wait_for_owner("Stop the current")
         zero = calibration.zero_amps(watch.hold())
         _report("zero", f"reads {zero:+.3f} A with no current. Turn everything on again")
@@ -155,7 +155,7 @@ def _judge_switches(
     """Returns the pump's watts too, unless the sensor may have hidden part of them."""
     grid, battery, grid_again = holds
     step = calibration.pump_step_amps(grid, battery, grid_again, measures)
-    if measures not in ("net", "load"):
+    if measures in UNSIGNED:
         _report("pump", f"moves the current by {abs(step):.2f} A")
         return correction, None
     if step > 0:

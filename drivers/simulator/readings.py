@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..reading import MAX_AMPS, MILLI
+from ..reading import MAX_AMPS, MILLI, UNSIGNED
 from ..recording import Floats, Recording
 from . import loads, sky
 from .battery import Battery
@@ -110,7 +110,7 @@ def _read(plant: Plant, rng: np.random.Generator, day: _Day, times: Floats, seco
             volts[spoiled] = rng.choice([0, rng.uniform(60, 700)])
         else:
             amps[spoiled] = rng.choice([-1, 1]) * MAX_AMPS ** rng.uniform(0.5, 0.9)
-    if plant.measures in ("magnitude", "discharge"):
+    if plant.measures in UNSIGNED:
         amps = np.abs(amps) if plant.measures == "magnitude" else np.minimum(amps, 0)
     states = (fed > 0.5).astype(np.int8)
     return Recording(times, _rounded(volts, plant.resolution_volts), _rounded(amps, plant.resolution_amps), states)

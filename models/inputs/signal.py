@@ -17,7 +17,6 @@ class Signal(Struct, frozen=True, gc=False):
     """A digit counts readings back: `w1` is the last reading's watts, `d1` the step since, and `e1` that in volts."""
 
     measures: Measures
-    time_s: Value
     step_s: Value
     seen_s: Value  # the step, less any long gap
     days: Value  # the same in days
@@ -66,7 +65,6 @@ def signal(past: Past, time_s: Value, volts: Value, amps: Value, measures: Measu
     sine, cosine = clock(past, time_s)
     return Signal(
         measures=measures,
-        time_s=time_s,
         step_s=step_s,
         seen_s=seen_s,
         days=(days := seen_s / DAY_S),

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...drivers.simulator.plant import DAY_S, START_S
 from ..detector import Detector
 from ..modelfile import Model, pretrained
-from .simulated import drill
+from .simulated import cold_drill
 
 DRILLS = 40
 SEED = 1  # not the one of the drills that are rehearsed
@@ -23,8 +22,7 @@ def passes_drills(model: Model, volts: float) -> bool:
 def wrong_share(model: Model, volts: float) -> float:
     rng, shares = np.random.default_rng(SEED), []
     for _ in range(DRILLS):
-        watts = model.site.step_watts if model.site else 30 * 20 ** rng.random()
-        log = drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng)
+        log = cold_drill(volts, model.site.step_watts if model.site else None, rng)
         said, _ = Detector(model).run(log.times, log.volts, log.amps)
         shares.append(np.mean(said != log.states))
     return float(np.mean(shares))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.reading import Measures
+from ...drivers.reading import UNSIGNED, Measures
 from ...drivers.recording import Recording, States
 from ..evaluation import row_seconds, usual_interval_s
 from ..inputs.stream import Matrix, Names
@@ -97,7 +97,7 @@ def thin(
 def _eventful(inputs: dict[str, Matrix], measures: Measures) -> NDArray[np.bool_]:
     eventful: NDArray[np.bool_] = (np.abs(inputs["steps.pumps_1"]) > 0.28) & (np.abs(inputs["steps.surprise_1"]) > 0.8)
     eventful |= inputs["sensor.gap"] > 0.4
-    if measures in ("discharge", "magnitude"):
+    if measures in UNSIGNED:
         eventful |= np.abs(inputs["steps.sags_1"]) > 0.45
     return eventful
 

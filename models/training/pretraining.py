@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import Measures
+from ...drivers.reading import UNSIGNED, Measures
 from ..belief import CALM, OUTPUTS
 from ..inputs.choice import hindsight_inputs, live_inputs
 from ..inputs.stream import Names
@@ -23,7 +23,6 @@ Report = Callable[[str], object]
 
 # The sensors that plants are given in turn. A load shunt is easy, so few have one.
 SIGNED: tuple[Measures, ...] = tuple("net" if turn else "load" for turn in range(25))
-UNSIGNED: tuple[Measures, ...] = ("magnitude", "discharge")
 SHARD_PLANTS = 500  # the examples stay in shards, since joining them all would double the memory
 RUNS = 16
 PASSES = 6

@@ -6,14 +6,14 @@ from functools import cache
 import numpy as np
 
 from ...drivers.reading import Measures
-from ...drivers.simulator.plant import DAY_S, START_S, Plant
+from ...drivers.simulator.plant import Plant
 from ...drivers.simulator.readings import simulate
 from ...drivers.simulator.sites import random_plant
 from ..inputs.stream import Names
 from ..modelfile import Model
 from .examples import Examples
 from .sequences import beliefs
-from .simulated import drill, examples_of
+from .simulated import cold_drill, examples_of
 from .site import learn_site
 
 PLANTS, ATTENDED_PLANTS, DRILLS = 36, 24, 20
@@ -32,8 +32,7 @@ def rehearsal_examples(model: Model, volts: float) -> Examples:
     parts, held = _plants(model.inputs, measures, model.site is not None)
     drills = []
     for _ in range(DRILLS):
-        watts = model.site.step_watts if model.site else 30 * 20 ** rng.random()
-        log = drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng)
+        log = cold_drill(volts, model.site.step_watts if model.site else None, rng)
         drills.append(examples_of(log, model.inputs, measures, model.site))
     usual = Examples.join([*parts, *drills])
     return Examples.join([usual._replace(targets=beliefs(usual, model.network)), *held])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from ...drivers.reading import Measures
+from ...drivers.reading import UNSIGNED, Measures
 from ...drivers.recording import Recording
 from ...drivers.simulator.plant import DAY_S, HOUR_S, START_S, Plant
 from ...drivers.simulator.readings import simulate
@@ -35,17 +35,16 @@ def plant_examples(seed: int, names: Names, measures: Measures) -> Iterator[Exam
         yield examples_of(log[first : first + rng.integers(20, 600)], names, measures, None)
     volts, site = float(np.median(log.volts)), None
     live = not names[-1].startswith(LATER)
-    if live and rng.random() < (0.35 if measures in ("net", "load") else 0.7):
+    if live and rng.random() < (0.7 if measures in UNSIGNED else 0.35):
         labelled = slice(len(log) * 3 // 5)
         if site := _outdated(learn_site([log[labelled]], measures), rng):
             log.states[labelled] = -1
     if live and rng.random() < 0.3:
-        log = Recording.join([log, drill(log.times[-1], volts, plant.pump_watts, rng)])
+        log = Recording.join([log, _drill(log.times[-1], volts, plant.pump_watts, rng)])
     yield examples_of(log, names, measures, site).last(MAX_ROWS)
 
     if rng.random() < 0.5:
-        watts = plant.pump_watts if site else 30 * 20 ** rng.random()
-        yield examples_of(drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng), names, measures, site)
+        yield examples_of(cold_drill(volts, plant.pump_watts if site else None, rng), names, measures, site)
     if plant.interval_s <= 5 and rng.random() < 0.6:
         for first_minutes in _first_minutes(plant, rng):
             yield examples_of(first_minutes, names, measures, None)
@@ -60,7 +59,13 @@ def examples_of(recording: Recording, names: Names, measures: Measures, site: Si
     return Examples.join(part for _, part in thin(recording, blocks, names, measures))
 
 
-def drill(after_s: float, volts: float, pump_watts: float, rng: np.random.Generator) -> Recording:
+def cold_drill(volts: float, pump_watts: float | None, rng: np.random.Generator) -> Recording:
+    """A drill with no readings before it, at any hour. A pump that is not known takes 30 to 600 W."""
+    pump_watts = pump_watts or 30 * 20 ** rng.random()
+    return _drill(START_S + rng.uniform(0, DAY_S), volts, pump_watts, rng)
+
+
+def _drill(after_s: float, volts: float, pump_watts: float, rng: np.random.Generator) -> Recording:
     """Idle and drain by turns, at any voltage and pace, as on a bench supply."""
     lengths = np.exp(rng.uniform(np.log(3), np.log(rng.choice([30, 400])), 6)).astype(np.intp)
     states = np.repeat((np.arange(6) + rng.integers(2)) % 2, lengths)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...drivers.reading import Measures, State
+from ...drivers.reading import UNSIGNED, Measures, State
 from ...drivers.recording import Floats, Recording
 from ..evaluation import DAY_S, changes, usual_interval_s
 from ..inputs.site import Site
@@ -27,7 +27,7 @@ def learn_site(recordings: Sequence[Recording], measures: Measures) -> Site | No
         return None
     on_step, off_step = -float(np.median(on[:, 1])), float(np.median(off[:, 1]))
     # The step to battery is the one to look for, unless the sensor or a full battery hides it.
-    step_watts = on_step if measures in ("net", "load") and on_step > off_step / 2 else off_step
+    step_watts = on_step if measures not in UNSIGNED and on_step > off_step / 2 else off_step
     return Site(max(round(step_watts, 1), 1.0), *_middle(on[:, 2]), *_middle(on[:, 3]), *_middle(off[:, 4]))
 
 
