@@ -1,4 +1,4 @@
-"""Tells wild readings from real changes. No clock and no I/O.
+"""Tells wild readings, which are a sensor's glitches, from real changes. No clock and no I/O.
 
 A switch or a motor's inrush passes at once. A leap that no battery makes is held back: it is dropped if the readings
 return, and handed on whole if it lasts.

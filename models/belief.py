@@ -13,7 +13,7 @@ from .inputs.past import Past, Value
 
 OUTPUTS = 4
 LOWEST, HIGHEST = -20.0, 3.0  # of an output
-CALM = -6.0  # where training starts the outputs
+CALM = -6.0  # where training starts the outputs: rates so low that the odds hardly move
 ONE = 1 + 1e-9  # the excess keeps rounding from making any odds zero
 MAX_LOG_ODDS = 20.0
 
@@ -24,11 +24,11 @@ class Update(NamedTuple):
     The solution is exact, so rates n times as high do just what n such samples would. Training relies on that.
     """
 
-    up: Value
-    down: Value
-    lean: Value
-    speed: Value
-    reach: Value
+    up: Value  # the rate from grid to battery
+    down: Value  # and back
+    lean: Value  # half of the net rate towards the battery, evidence included
+    speed: Value  # sqrt(lean**2 + up * down): how fast the odds settle
+    reach: Value  # tanh(speed) / speed, which is near 1 while the rates are low
 
     def ratio(self) -> tuple[Value, Value, Value, Value]:
         """As the terms of `Past.ratio`."""

@@ -23,7 +23,7 @@ def _sigmoid(values: Array, out: Array) -> Array:
     return out
 
 
-LANES = 16
+LANES = 16  # float32 values in the widest vector register
 _ZERO = np.zeros((), np.float32)
 
 # Each function, which writes into its second argument, and its slope in terms of its own output.

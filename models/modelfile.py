@@ -187,13 +187,13 @@ def _check(model: Model) -> None:
     outputs = 1 if model.inputs == PLAIN or model.perceptron else OUTPUTS
     if (model.network.sizes[0], model.network.sizes[-1]) != (len(model.inputs), outputs):
         raise ModelError("damaged: the layers do not fit the inputs")
-    if not _is_tame(model.network):
+    if not _cannot_overflow(model.network):
         raise ModelError("damaged: some weights are huge or not numbers")
     if model.site and not model.site.is_plausible():
         raise ModelError("damaged: the site's figures are impossible")
 
 
-def _is_tame(network: Network) -> bool:
+def _cannot_overflow(network: Network) -> bool:
     if not (np.isfinite(network.weights).all() and np.abs(network.weights).max() <= MAX_WEIGHT):
         return False
     return math.prod(max(float(np.abs(layer).sum(axis=0).max()), 1) for layer in network.layers) <= MAX_GAIN

@@ -1,4 +1,4 @@
-"""The config's way into a backup, and out of it onto a new card."""
+"""Putting the config in a backup, and restoring it from one."""
 
 import tomllib
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What `setup` asks about being told. A URL is a password, so it is typed unseen and goes in a private file."""
+"""What `setup` asks about notifications. A URL is a password, so it is typed unseen and goes in a private file."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ def refuse_bad_urls(given: NewUrls) -> None:
         only_web_url(given.heartbeat, "--heartbeat-url-file")
 
 
-def about_being_told(keys: Keys, given: NewUrls, prompting: bool) -> dict[str, list[str]]:
+def about_notifications(keys: Keys, given: NewUrls, prompting: bool) -> dict[str, list[str]]:
     """Changes `keys`, and returns the URLs to store, by the name of their file."""
     urls = given.messages or (_ask_for_urls(keys) if prompting else [])
     heartbeat = given.heartbeat or (_ask_for_heartbeat(keys) if prompting else [])

@@ -35,7 +35,7 @@ SWITCHES = (
 )
 
 
-class Watch:
+class BackgroundReader:
     """Reads on while the owner is at a prompt, so that no stale bytes pile up and the switches are recorded too."""
 
     def __init__(self, sampler: Sampler) -> None:
@@ -44,7 +44,7 @@ class Watch:
         self._arrivals: SimpleQueue[Reading | Exception] = SimpleQueue()
 
     @contextmanager
-    def running(self) -> Iterator["Watch"]:
+    def running(self) -> Iterator["BackgroundReader"]:
         stop = threading.Event()
         thread = threading.Thread(target=self._read, args=[stop], daemon=True)
         thread.start()
@@ -90,9 +90,12 @@ def check_wiring(config: Config, path: Path) -> None:
 
 
 def _check(config: Config, path: Path) -> None:
-    with closing(Sampler(config.sensor, quiet=True, keep_sign=True)) as sampler, Watch(sampler).running() as watch:
-        correction = _meter_and_zero(watch)
-        holds = _switch_over_and_back(watch)
+    with (
+        closing(Sampler(config.sensor, quiet=True, keep_sign=True)) as sampler,
+        BackgroundReader(sampler).running() as reader,
+    ):
+        correction = _meter_and_zero(reader)
+        holds = _switch_over_and_back(reader)
     changes: config_file.Keys = {}
     if holds:
         given_watts = saved_prices.in_use(config).watts
@@ -104,12 +107,12 @@ def _check(config: Config, path: Path) -> None:
         raise PondpowerError("the calibration was not saved, so no labels were stored either")
     if holds:
         become_owner(config)
-        _store(config, watch, holds, correction)
+        _store(config, reader, holds, correction)
 
 
-def _meter_and_zero(watch: Watch) -> Correction:
-    settings = watch.sampler.settings
-    hold = watch.hold()
+def _meter_and_zero(reader: BackgroundReader) -> Correction:
+    settings = reader.sampler.settings
+    hold = reader.hold()
     finding = judge_reading(settings, calibration.volts(hold), calibration.amps(hold))
     if finding.level == "FAIL":
         raise SensorError(finding.text)
@@ -118,12 +121,12 @@ def _meter_and_zero(watch: Watch) -> Correction:
     factor, zero = 1.0, 0.0
     question = "Volts across the battery on a multimeter (Enter skips)"
     if (meter_v := click.prompt(question, "", value_proc=_volts_typed, show_default=False)) is not None:
-        factor = calibration.voltage_factor(watch.hold(), meter_v)
+        factor = calibration.voltage_factor(reader.hold(), meter_v)
         _report("voltage", f"off by {1 / factor - 1:+.1%}" if factor != 1 else "agrees with the multimeter")
     question = "Can you stop all current through the shunt for a moment (panel covered or dark, inverter off)?"
     if settings.measures not in UNSIGNED and click.confirm(question):
         _wait_for_owner("Stop the current")
-        zero = calibration.zero_amps(watch.hold())
+        zero = calibration.zero_amps(reader.hold())
         _report("zero", f"reads {zero:+.3f} A with no current. Turn everything on again")
     return Correction(factor, zero)
 
@@ -135,17 +138,17 @@ def _volts_typed(text: str) -> float | None:
         raise click.BadParameter("type a number, such as 26.4") from None
 
 
-def _switch_over_and_back(watch: Watch) -> list[Hold]:
+def _switch_over_and_back(reader: BackgroundReader) -> list[Hold]:
     if not click.confirm("Can you switch the running pump between grid and battery?", default=True):
         _report("sign", "not checked. The current must read positive while the battery charges", "warn")
         return []
     holds = []
     for _, request in SWITCHES:
         _wait_for_owner(f"{request} and let it settle")
-        dropped = watch.sampler.dropped
-        holds.append(watch.hold())
-        if watch.sampler.dropped - dropped > len(holds[-1]) / 4:  # such as clipping, at the top of each ripple
-            raise SensorError(f"many frames were bad while the pump ran: {watch.sampler.last_drop}")
+        dropped = reader.sampler.dropped
+        holds.append(reader.hold())
+        if reader.sampler.dropped - dropped > len(holds[-1]) / 4:  # such as clipping, at the top of each ripple
+            raise SensorError(f"many frames were bad while the pump ran: {reader.sampler.last_drop}")
     return holds
 
 
@@ -186,11 +189,11 @@ def _save(path: Path, changes: config_file.Keys) -> bool:
     return True
 
 
-def _store(config: Config, watch: Watch, holds: list[Hold], correction: Correction) -> None:
+def _store(config: Config, reader: BackgroundReader, holds: list[Hold], correction: Correction) -> None:
     """Only the holds are labelled: nobody knows at which sample between them the pump moved."""
     taken = (
         correction.applied(reading, config.sensor.measures)
-        for reading in watch.taken
+        for reading in reader.taken
         if reading.time_s >= holds[0][0].time_s
     )
     times, volts, amps = zip(*taken, strict=True)
@@ -202,7 +205,7 @@ def _store(config: Config, watch: Watch, holds: list[Hold], correction: Correcti
     with open_store(config.data_dir) as db, transaction(db):
         if correction.reverse and config.sensor.measures == "net" and samples.extent(db):
             _report("sign", "the samples stored before now keep the wrong sign, so do not label them", "warn")
-        samples.add(db, unjudged, RUN, watch.sampler.silence_s, clock_is_set())
+        samples.add(db, unjudged, RUN, reader.sampler.silence_s, clock_is_set())
         for state in (State.GRID, State.BATTERY):
             labels.append(
                 db, "doctor", "stretch", [part for part in stretches if part.state == state], note="wiring check"

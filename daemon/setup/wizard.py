@@ -14,7 +14,7 @@ from ..control import ask_daemon
 from .checks import check_broker, try_sensor
 from .config_file import EXAMPLE_PORT, Keys, check, read_keys, render, replace_keeping_copy, rewritten
 from .interview import Interview, say
-from .notify_questions import NewUrls, about_being_told, refuse_bad_urls
+from .notify_questions import NewUrls, about_notifications, refuse_bad_urls
 from .saved_prices import set_on_page
 
 LOCAL_CONFIG, LOCAL_DATA = Path("pondpower.toml"), "pondpower-data"
@@ -35,7 +35,7 @@ def run_wizard(
     password = _settle_broker(interview, folder, password, prompting)
     interview.about_page(lan)
     interview.about_money(set_on_page(check(interview.keys, folder)))
-    url_files = about_being_told(interview.keys, urls, prompting)
+    url_files = about_notifications(interview.keys, urls, prompting)
     config = check(interview.keys, folder)
 
     folder.mkdir(parents=True, exist_ok=True)

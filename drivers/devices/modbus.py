@@ -20,7 +20,7 @@ def crc(body: bytes) -> bytes:
     return value.to_bytes(2, "little")
 
 
-class Question:
+class Query:
     """One request, and the search for its reply."""
 
     def __init__(self, address: int, function: int, first: int, count: int) -> None:

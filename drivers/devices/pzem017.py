@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from ..errors import ConfigError, SensorError
 from ..sensor import Dropped, Frame, Measured, Sensor
-from .modbus import Question
+from .modbus import Query
 from .port import Port, SerialSettings
 
 BAUD, STOP_BITS = 9600, 2
@@ -68,12 +68,12 @@ class Meter:
         self._port.close()
 
     def _ask(self, function: int, first: int, count: int) -> tuple[int, ...] | Dropped:
-        question = Question(self._address, function, first, count)
+        query = Query(self._address, function, first, count)
         time.sleep(BETWEEN_FRAMES_S)
-        self._port.ask(question.request)
-        if replies := self._port.listen(question):
+        self._port.ask(query.request)
+        if replies := self._port.listen(query):
             return replies[0] or Dropped("a Modbus refusal. Is it a PZEM-017?")
-        if question.heard_something:
+        if query.heard_something:
             return Dropped("a garbled Modbus reply")
         raise SensorError(
             f"{self._port.path}: no answer from address {self._address}. "

@@ -66,7 +66,7 @@ class Plant:
     appliance_ratio: float = 0.0  # household loads that come and go
     appliances_a_day: float = 40.0
     kettles_a_day: float = 0.0  # minutes of a load many times the pump's
-    dc_load_ratio: float = 0.0  # wired to the battery, so running on the grid's watch too
+    dc_load_ratio: float = 0.0  # wired to the battery, so it also runs while the pump is on the grid
     standby_ratio: float = 0.01
     # Transfer switch
     control: Control = "voltage"

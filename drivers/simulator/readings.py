@@ -14,7 +14,7 @@ from .battery import Battery
 from .curves import wander
 from .plant import DAY_S, START_S, Plant
 
-TICK_S = 23, 59  # the shortest and the longest
+TICK_S = 23, 59  # the shortest and the longest step of the battery
 MEAN_OF = 4  # moments, in a reading that is a mean
 
 

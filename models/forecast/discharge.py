@@ -12,7 +12,8 @@ from .recent import AMPS, CHARGE_AH, CURRENTS, LATE_AMPS, LATER_AMPS, ON_BATTERY
 AFTER_MINUTES = 30  # in which the voltage recovers, and so shows its sag
 NEAR_MINUTES = 8  # of the pump's charge: over so little, the resting voltage is a straight line
 LATE_MINUTES = 16  # by which the detector may report an end
-MAX_POINTS, SWEEPS = 200, 300
+MAX_POINTS = 200  # kept of one discharge
+SWEEPS = 300  # of the least squares, over its four unknowns
 
 
 class Discharge(NamedTuple):

@@ -34,7 +34,7 @@ class Routine:
         if last and (minute.number + 1) // SLOT_MINUTES != (last.number + 1) // SLOT_MINUTES:
             self._daily = None
             if not self.drain_amps or (minute.number + 1) // 60 != (last.number + 1) // 60:
-                self._weigh_the_drain()
+                self._estimate_drain()
         if last and (last.state, minute.state) == (State.BATTERY, State.GRID):
             self.flips.append(last)
             self._unmeasured.append(minute.number)
@@ -65,7 +65,7 @@ class Routine:
                 return (flip.number + 1) % DAY_MINUTES
         return None
 
-    def _weigh_the_drain(self) -> None:
+    def _estimate_drain(self) -> None:
         slots = self.recent.slots
         drains: list[float] = (-slots[(slots[:, ON_BATTERY] == 1) & (slots[:, AMPS] < 0), AMPS]).tolist()
         if drains:  # a full battery in the sun reads about zero, and is no drain

@@ -77,7 +77,7 @@ class StopWatch:
         elif self._drain:
             self._wait_for_dusk(self._drain, minute, pump_amps)
         while self._steps and minute.number >= self._steps[0].minute.number + SURE_MINUTES:
-            if self._is_stop(step := self._steps.popleft(), minute) and self._raise(step.before):
+            if self._is_stop(step := self._steps.popleft(), minute) and self._report_stop(step.before):
                 self._others_amps = min(max(minute.amps, -MOST_OTHERS * pump_amps), 0.0)
 
     def _note_step(self, before: Minute, minute: Minute, pump_amps: float) -> None:
@@ -102,7 +102,7 @@ class StopWatch:
         before, after = step.before.amps / pump_amps, rows[:, AMPS] / pump_amps
         stayed = after.min() - before > DRAIN
         rise = step.minute.rise_amps / pump_amps
-        flipped = rows[:, ON_BATTERY].mean() < 0.5 and self._lately(now) < 2
+        flipped = rows[:, ON_BATTERY].mean() < 0.5 and self._stops_this_week(now) < 2
         if stayed and rise > LEAST_STEP and flipped and step.spare_minutes > AMPLE_MINUTES:
             return True
         if not routine.sees_sun or daily.days < LEAST_DAYS:
@@ -115,7 +115,7 @@ class StopWatch:
             return bool(in_the_dark and abs(after).max() < 0.2)
         if in_the_dark:
             return True
-        if daily.days < SKY_DAYS or step.spare_minutes == math.inf or self._lately(now):
+        if daily.days < SKY_DAYS or step.spare_minutes == math.inf or self._stops_this_week(now):
             return False
         under_a_calm_sky = step.calm and misfit < 0.25 and beyond_sun > 0.2
         to_rest = before < -0.7 and -0.4 < after.min() < 0.2 and np.ptp(after) < 0.2
@@ -129,9 +129,9 @@ class StopWatch:
             self._drain = None
         elif minute.number - drain.number > SURE_MINUTES + 1 and too_dark_to_run(routine, most_sun=0.05):
             # A clock that moves the pump in sunshine would be found here every evening.
-            self._raise(drain, unless=self._lately(drain) >= 2 or routine.timer_minute() is not None)
+            self._report_stop(drain, unless=self._stops_this_week(drain) >= 2 or routine.timer_minute() is not None)
 
-    def _lately(self, now: Minute) -> int:
+    def _stops_this_week(self, now: Minute) -> int:
         """How many stops the last week has had. Where they are common, weak evidence is not enough."""
         return sum(now.number - earlier < HABIT_MINUTES for earlier in self._earlier)
 
@@ -154,7 +154,7 @@ class StopWatch:
         known = len(volts) and np.count_nonzero(slots[:, SEEN]) > LEAST_DAYS * SLOTS
         return (float(volts.min()), False) if known else None
 
-    def _raise(self, drain: Minute, unless: bool = False) -> bool:
+    def _report_stop(self, drain: Minute, unless: bool = False) -> bool:
         """False if it is the site's own way: a clock ends the drain at the same time on other days."""
         self._drain = None
         if self.stop or not (usual := self._usual()) or drain.volts <= usual[0] * ABOVE_CUT_OFF:

@@ -18,7 +18,7 @@ EVERY_MINUTES = 10
 STEP_MINUTES = 5
 AHEAD = (np.arange(DAY_MINUTES // STEP_MINUTES) + 0.5) * STEP_MINUTES
 NEAR_MINUTES = 300  # a later time is given only if the weather can hardly move it
-DULL, BRIGHT, AGREE_MINUTES = 0.6, 1.4, 120
+DULL, BRIGHT, AGREE_MINUTES = 0.6, 1.4, 120  # that is, if these shares of the sun give times this close
 # It keeps quiet while under a third of its last forecasts for the next hours came within an hour of a switch.
 CHECKED, TRUE_MINUTES, CHECKED_AHEAD = 18, 60, range(60, 181)
 

@@ -71,14 +71,14 @@ class InputStream:
 
     def blocks(self, times: Floats, volts: Floats, amps: Floats) -> Iterator[tuple[slice, Matrix]]:
         """Runs of rows, each with its inputs: a row for each reading."""
-        for rows in row_blocks(len(times)):
+        for rows in _row_blocks(len(times)):
             block = np.empty((len(self.names), rows.stop - rows.start), np.float32)
             for index, column in enumerate(self._columns(times[rows], volts[rows], amps[rows])):
                 block[index] = column
             yield rows, (block if self._plain else np.tanh(block, block)).T
 
     def views(self, times: Floats, volts: Floats, amps: Floats) -> Iterator[tuple[slice, View]]:
-        for rows in row_blocks(len(times)):
+        for rows in _row_blocks(len(times)):
             yield rows, self.view(BlockPast(self.kept), times[rows], volts[rows], amps[rows])
 
     def view(self, past: Past, time_s: Value, volts: Value, amps: Value) -> View:
@@ -119,5 +119,5 @@ def _last_row(columns: Scales | Habits) -> list[float]:
     return [float(column[-1]) for column in astuple(columns)]
 
 
-def row_blocks(count: int) -> Iterator[slice]:
+def _row_blocks(count: int) -> Iterator[slice]:
     return (slice(start, min(start + BLOCK_ROWS, count)) for start in range(0, count, BLOCK_ROWS))

@@ -16,10 +16,10 @@ TOLERANCE = 0.05  # of the readings
 def passes_drills(model: Model, volts: float) -> bool:
     """Some drills fool any model, so it is held to what the pretrained weights do at the same site."""
     start = replace(pretrained("live", model.measures[0]), site=model.site, measures=model.measures)
-    return wrong_share(model, volts) <= wrong_share(start, volts) + TOLERANCE
+    return _wrong_share(model, volts) <= _wrong_share(start, volts) + TOLERANCE
 
 
-def wrong_share(model: Model, volts: float) -> float:
+def _wrong_share(model: Model, volts: float) -> float:
     rng, shares = np.random.default_rng(SEED), []
     for _ in range(DRILLS):
         log = cold_drill(volts, model.site.step_watts if model.site else None, rng)

@@ -17,7 +17,7 @@ from ..options import TrainingOptions
 from .dataset import MOST_BOOST, site_examples
 from .days import Days, folds
 from .fitting import Curve, Fitted, fit
-from .optimisers import ByTurns, Optimiser
+from .optimisers import Optimiser, RoundRobin
 from .rehearsal import rehearsal_examples
 from .sequences import Sequences, beliefs
 from .site import learn_site, site_of_late
@@ -27,7 +27,7 @@ RATE = 0.003
 EPOCHS = 6
 STEPS = 20  # of each kind, in an epoch
 COPIES = 8  # at least
-RUNS = 6
+RUNS = 6  # in a batch
 SHIFT = 0.15  # of the inputs, at random for each run, since a few days are soon learned by heart
 EXACT = "labelled_switches."  # not shifted: a switch is told from a cloud by just these details
 THRESHOLD = 0.6  # a model that knows its site has little doubt to ride out
@@ -37,12 +37,12 @@ ANSWER_BOOST = 3  # an answer to a flip is often a guess, so it outweighs hindsi
 NO_DAYS: Days = np.empty(0, np.int64)
 
 
-def placed_model(recordings: Sequence[Recording], measures: Measures) -> Model:
+def pretrained_for_labels(recordings: Sequence[Recording], measures: Measures) -> Model:
     """The pretrained weights, told where this site's switches happen."""
-    return _placed(learn_site(recordings, measures), measures)
+    return _pretrained_for_site(learn_site(recordings, measures), measures)
 
 
-def _placed(site: Site | None, measures: Measures) -> Model:
+def _pretrained_for_site(site: Site | None, measures: Measures) -> Model:
     return replace(pretrained("live", measures), site=site, measures=(measures,), threshold=THRESHOLD)
 
 
@@ -52,17 +52,17 @@ def fine_tune(
     recordings = [lesson.readings for lesson in lessons]
     groups = folds(recordings)
     turns = groups * -(-COPIES // len(groups)) if groups else [NO_DAYS] * COPIES
-    model, curve, copies = _tune(placed_model(recordings, measures), lessons, turns, options, progress)
+    model, curve, copies = _tune(pretrained_for_labels(recordings, measures), lessons, turns, options, progress)
     return Fitted(model, curve, list(zip(copies, groups, strict=False)))
 
 
 def tune_to_recent_days(
     lessons: Sequence[Lesson], measures: Measures, copies: int, progress: Callable[[float], object]
 ) -> Model:
-    """With no day held out. The last days place the switches, so that a new pump or battery is soon followed."""
+    """With no day held out. Where the switch acts is learned from the last days, so that a new pump or battery is soon followed."""
     recordings = [lesson.readings for lesson in lessons]
     newest = recordings[-1]
-    start = _placed(site_of_late(newest, measures) or learn_site(recordings, measures), measures)
+    start = _pretrained_for_site(site_of_late(newest, measures) or learn_site(recordings, measures), measures)
     model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress, ANSWER_BOOST)
     ends_s = {"first_label_s": float(newest.times[0]), "last_label_s": float(newest.times[-1])}
     return replace(model, info={"trained": "retrained", **ends_s})
@@ -91,7 +91,10 @@ def _tune(
         held = np.isin(examples.days, held_out)
         site, check = Sequences(examples.only(~held), RUNS, shifts), Sequences(examples.only(held))
         site.odds = check.odds  # so that each validation also brings the runs' starting odds up to date
-        optimiser, batches = Optimiser(network, options.optimiser), ByTurns([site, Sequences(rehearsal, RUNS)], STEPS)
+        optimiser, batches = (
+            Optimiser(network, options.optimiser),
+            RoundRobin([site, Sequences(rehearsal, RUNS)], STEPS),
+        )
         curve = fit(
             network,
             lambda share: optimiser.epoch(batches, share * (options.rate or RATE), rng),

@@ -24,7 +24,7 @@ class Batches(Protocol):
         """One pass over the examples, shuffled."""
 
 
-class ByTurns:
+class RoundRobin:
     """A batch from each of several sets of examples in turn, `rounds` times. Each set goes on where it left off."""
 
     def __init__(self, sets: Sequence[Batches], rounds: int) -> None:

@@ -15,7 +15,7 @@ from ..mlp import Network
 from ..modelfile import Model, Purpose, pretrained_path, save_model
 from .examples import Examples
 from .fitting import Curve, fit
-from .optimisers import ByTurns, Muon
+from .optimisers import Muon, RoundRobin
 from .sequences import RUN_ROWS, Sequences, shift_sizes
 from .simulated import plant_examples
 
@@ -73,5 +73,5 @@ def _shards(plants: int, names: Names, sensors: Sequence[Measures], purpose: Pur
 
 def _train(network: Network, shards: list[Sequences], rate: float, rng: np.random.Generator) -> Curve:
     optimiser = Muon(network, decay=DECAY)
-    batches = ByTurns(shards, math.ceil(PASSES * shards[0].examples.size / (RUNS * RUN_ROWS * STAGES)))
+    batches = RoundRobin(shards, math.ceil(PASSES * shards[0].examples.size / (RUNS * RUN_ROWS * STAGES)))
     return fit(network, lambda share: optimiser.epoch(batches, share * rate, rng), None, STAGES, lambda share: None)

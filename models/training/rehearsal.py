@@ -39,12 +39,12 @@ def rehearsal_examples(model: Model, volts: float) -> Examples:
 
 
 @cache  # a retrain tunes three times, and simulating these takes longer than a tuning does
-def _plants(names: Names, measures: Measures, placed: bool) -> tuple[list[Examples], list[Examples]]:
+def _plants(names: Names, measures: Measures, with_site: bool) -> tuple[list[Examples], list[Examples]]:
     """The usual ones, and the attended ones."""
 
     def examples(plant: Plant) -> Examples:
         log = simulate(replace(plant, interval_s=max(plant.interval_s, SHORTEST_INTERVAL_S)), DAYS)
-        return examples_of(log, names, measures, learn_site([log], measures) if placed else None).last(MAX_ROWS)
+        return examples_of(log, names, measures, learn_site([log], measures) if with_site else None).last(MAX_ROWS)
 
     attended = (
         replace(random_plant(seed, measures, "attended pond"), cloud_edge_s=60, ragged_clouds=0, holds_a_day=1.5)

@@ -10,7 +10,7 @@ from ...drivers.reading import Measures
 from ...drivers.recording import Recording
 from ..detector import Detector
 from ..evaluation import DAY_S, score
-from .finetune import placed_model
+from .finetune import pretrained_for_labels
 
 ONE_SIDED = 0.1  # the large currents one way, as a share of those the other way
 MAX_TRIAL_ROWS = 400_000
@@ -42,7 +42,7 @@ def _best_match(trial: Recording) -> Measures:
     candidates: list[Measures] = ["net", "load", "magnitude" if charging_shows else "discharge"]
     best, least_wrong = candidates[0], np.inf
     for measures in candidates:
-        said, _ = Detector(placed_model([trial], measures)).run(trial.times, trial.volts, trial.amps)
+        said, _ = Detector(pretrained_for_labels([trial], measures)).run(trial.times, trial.volts, trial.amps)
         wrong = score(trial.times, trial.states, said).wrong_min_a_day
         if wrong < 0.7 * least_wrong - 1:
             best, least_wrong = measures, wrong

@@ -117,16 +117,16 @@ class _Chain:
         return np.roll(slopes, -1)
 
     def slopes(self, errors: Floats) -> Floats:
-        """The loss's slope at each row's `up`, `down` and `lean`. A row is also blamed for what it handed on."""
+        """The loss's slope at each row's `up`, `down` and `lean`. That includes its effect on the later rows."""
         (up, down, lean, speed, reach), previous = self._steps, self.previous
         a, b, c, d = self._steps.ratio()
         per_top, per_bottom = 1 / (a * previous + b), 1 / (c * previous + d)
         carry = self.handed_back(previous * (a * per_top - c * per_bottom))
-        blame = scan(carry[::-1], errors[::-1], 0.0)[::-1]
+        at_log_odds = scan(carry[::-1], errors[::-1], 0.0)[::-1]
         by_reach = (lean * previous + up) * per_top + (lean - down * previous) * per_bottom
         by_speed_squared = by_reach * ((1 - reach) / speed**2 - reach**2) / 2
         by_up = reach * per_top + by_speed_squared * down
         by_down = by_speed_squared * up - reach * previous * per_bottom
         by_lean = reach * (previous * per_top + per_bottom) + 2 * by_speed_squared * lean
-        slopes: Floats = np.array([by_up, by_down, by_lean]) * blame
+        slopes: Floats = np.array([by_up, by_down, by_lean]) * at_log_odds
         return slopes

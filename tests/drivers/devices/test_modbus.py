@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from serial_devices import modbus_frame
 
-from pondpower.drivers.devices.modbus import Question
+from pondpower.drivers.devices.modbus import Query
 
 REGISTERS = (2580, 640, 1651, 0, 12, 0, 0, 0)
 REQUEST = bytes.fromhex("01 04 00 00 00 08 F1 CC")
@@ -16,7 +16,7 @@ def reply(registers=REGISTERS, address=1):
 
 
 def question(address=1):
-    return Question(address, 4, 0, 8)
+    return Query(address, 4, 0, 8)
 
 
 def test_the_request_is_the_manuals():
