@@ -24,7 +24,7 @@ from pondpower.drivers.errors import ConfigError
 from pondpower.drivers.registry import KINDS
 
 EXAMPLE = ROOT / "deploy/config.example.toml"
-SKIPPED = [""] * 6  # the money and the notifications, which test_being_told.py answers
+SKIPPED = [""] * 6  # the money and the notifications, which test_setup_notifications.py answers
 SIMULATED = ("--kind", "simulated", "--measures", "net", "--set", "sensor.speed=0")
 
 
