@@ -59,7 +59,7 @@ def fine_tune(
 def tune_to_recent_days(
     lessons: Sequence[Lesson], measures: Measures, copies: int, progress: Callable[[float], object]
 ) -> Model:
-    """With no day held out. Where the switch acts is learned from the last days, so that a new pump or battery is soon followed."""
+    """With no day held out. The site is learned from its last days, so that a new pump or battery is soon followed."""
     recordings = [lesson.readings for lesson in lessons]
     newest = recordings[-1]
     start = _pretrained_for_site(site_of_late(newest, measures) or learn_site(recordings, measures), measures)

@@ -15,12 +15,12 @@ def reply(registers=REGISTERS, address=1):
     return modbus_frame(struct.pack(">3B8H", address, 4, 16, *registers))
 
 
-def question(address=1):
+def query(address=1):
     return Query(address, 4, 0, 8)
 
 
 def test_the_request_is_the_manuals():
-    assert question().request == REQUEST
+    assert query().request == REQUEST
 
 
 @given(
@@ -30,28 +30,28 @@ def test_the_request_is_the_manuals():
     size=st.integers(1, 64),
 )
 def test_a_reply_is_found_among_any_bytes_however_they_are_cut(before, registers, after, size):
-    asked, wire = question(), b"".join(before) + reply(registers) + after
+    asked, wire = query(), b"".join(before) + reply(registers) + after
     found = (found for start in range(0, len(wire), size) for found in asked.feed(wire[start : start + size]))
     assert next(found) == registers
 
 
 def test_a_reply_with_any_bit_flipped_is_refused():
     for bit in range(8 * len(reply())):
-        asked = question()
+        asked = query()
         assert asked.feed((int.from_bytes(reply()) ^ 1 << bit).to_bytes(len(reply()))) == []
         assert asked.heard_something
 
 
 @pytest.mark.parametrize(("asked", "found"), [(1, []), (7, [REGISTERS]), (248, [REGISTERS])])
 def test_only_the_device_that_was_asked_is_heard(asked, found):
-    assert question(asked).feed(reply(address=7)) == found
+    assert query(asked).feed(reply(address=7)) == found
 
 
 def test_a_refusal_has_no_registers():
-    assert question().feed(b"\0" + bytes.fromhex("01 84 02 C2 C1")) == [()]
+    assert query().feed(b"\0" + bytes.fromhex("01 84 02 C2 C1")) == [()]
 
 
 def test_an_echo_alone_is_no_answer():
-    asked = question()
+    asked = query()
     assert asked.feed(b"\0" + REQUEST + b"\0") == []
     assert not asked.heard_something
