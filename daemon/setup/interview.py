@@ -1,12 +1,8 @@
 """The questions that `setup` asks. An option answers one in advance; an earlier config supplies the default."""
 
-import math
-import re
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import click
 
@@ -16,6 +12,7 @@ from ...drivers.devices.port import SerialSettings
 from ...drivers.errors import InputError, SensorError
 from ...drivers.registry import KINDS, settings_class
 from .config_file import Keys
+from .typed_values import amount, broker_keys, currency, past_day
 
 PLACES = {
     "net": "at the battery, reading both charge and discharge",
@@ -28,40 +25,6 @@ POSITIVE = click.FloatRange(min=0, min_open=True)
 
 def say(text: str) -> None:
     click.echo(text, err=True)
-
-
-def broker_keys(text: str) -> Keys:
-    try:
-        address = urlsplit("//" + text.strip())
-        if not address.hostname or address.netloc != text.strip() or "@" in text or " " in text.strip():
-            raise ValueError
-        keys = {"mqtt.host": address.hostname, "mqtt.port": address.port, "mqtt.tls": address.port == 8883 or None}
-        return {key: value for key, value in keys.items() if value is not None}
-    except ValueError:
-        raise click.BadParameter("a broker is HOST or HOST:PORT, with no scheme, user or password") from None
-
-
-def amount(text: str) -> float:
-    """No comma is taken, since 1,200 means two things."""
-    if not re.fullmatch(r"\d*\.?\d+", text) or not 0 < float(text) < math.inf:
-        raise click.BadParameter("type a number above zero with no unit or comma, such as 150 or 0.28")
-    return float(text) if "." in text else int(text)
-
-
-def currency(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]{3}", text):
-        raise click.BadParameter("type its three letters, such as EUR, GBP or USD")
-    return text.upper()
-
-
-def past_day(text: str) -> date:
-    try:
-        day = date.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter("type the year, month and day, as in 2026-04-30") from None
-    if day > date.today():
-        raise click.BadParameter(f"that is after today, which this machine takes to be {date.today()}")
-    return day
 
 
 class Interview:
@@ -125,17 +88,25 @@ class Interview:
         if lan not in (None, was_open):
             self.keys["web.listen"] = f"{'0.0.0.0' if lan else '127.0.0.1'}:{port}"
 
-    def about_money(self) -> None:
+    def about_money(self, on_page: Keys) -> None:
+        """What the Savings page has set is only shown. It is in use, whatever the config still says."""
         if not self._prompting:
             return
+
+        def ask(key: str, question: str, parse: Callable[[str], object]) -> None:
+            if key in on_page:
+                say(f"{question}: {on_page[key]}, as set on the Savings page. Change it there.")
+            else:
+                self._ask_optional(key, question, parse)
+
         say("The next answers are for the money saved. Enter keeps what is shown, and - leaves one out.")
         if not isinstance(self.keys.get("pump.watts"), list):  # twelve months' figures are changed in the file
-            self._ask_optional("pump.watts", "The pump's watts, from its plate or a plug-in meter", amount)
-        self._ask_optional("pump.tariff", "The price of one kWh from the grid", amount)
-        if "pump.tariff" in self.keys:
+            ask("pump.watts", "The pump's watts, from its plate or a plug-in meter", amount)
+        ask("pump.tariff", "The price of one kWh from the grid", amount)
+        if "pump.tariff" in self.keys | on_page:
             self._ask_optional("pump.currency", "Its currency", currency, "USD")
-        self._ask_optional("pump.system_cost", "What the solar system cost", amount)
-        self._ask_optional("pump.installed", "The day it was installed, as in 2026-04-30", past_day)
+        ask("pump.system_cost", "What the solar system cost", amount)
+        ask("pump.installed", "The day it was installed, as in 2026-04-30", past_day)
 
     def _ask_optional(self, key: str, question: str, parse: Callable[[str], object], default: str = "-") -> None:
         shown = str(self.keys.get(key, default))
@@ -195,6 +166,9 @@ class Interview:
         if too_high and click.confirm(two_chips, "sensor.voltage_address" in self.keys, err=True):
             self._ask_address("sensor.voltage_address", "Address of the second chip", [*addresses[1:], 0x41][0])
             self._ask("sensor.divider_ratio", "The battery's volts over the volts at that chip", POSITIVE, 2.0)
+        elif too_high:  # or an earlier config's second chip would hide the danger to this one
+            self._forget("sensor.voltage_address")
+            self._forget("sensor.divider_ratio")
 
     def _ask_for_broker(self) -> bool:
         has_broker = any(key.split(".")[0] == "mqtt" for key in self.keys)

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...drivers.simulator.plant import DAY_S, START_S
 from ..detector import Detector
 from ..modelfile import Model, pretrained
-from .simulated import drill
+from .simulated import cold_drill
 
 DRILLS = 40
 SEED = 1  # not the one of the drills that are rehearsed
@@ -17,14 +16,13 @@ TOLERANCE = 0.05  # of the readings
 def passes_drills(model: Model, volts: float) -> bool:
     """Some drills fool any model, so it is held to what the pretrained weights do at the same site."""
     start = replace(pretrained("live", model.measures[0]), site=model.site, measures=model.measures)
-    return wrong_share(model, volts) <= wrong_share(start, volts) + TOLERANCE
+    return _wrong_share(model, volts) <= _wrong_share(start, volts) + TOLERANCE
 
 
-def wrong_share(model: Model, volts: float) -> float:
+def _wrong_share(model: Model, volts: float) -> float:
     rng, shares = np.random.default_rng(SEED), []
     for _ in range(DRILLS):
-        watts = model.site.step_watts if model.site else 30 * 20 ** rng.random()
-        log = drill(START_S + rng.uniform(0, DAY_S), volts, watts, rng)
+        log = cold_drill(volts, model.site.step_watts if model.site else None, rng)
         said, _ = Detector(model).run(log.times, log.volts, log.amps)
         shares.append(np.mean(said != log.states))
     return float(np.mean(shares))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import Measures
+from ...drivers.reading import UNSIGNED, Measures
 from ..belief import CALM, OUTPUTS
 from ..inputs.choice import hindsight_inputs, live_inputs
 from ..inputs.stream import Names
@@ -15,7 +15,7 @@ from ..mlp import Network
 from ..modelfile import Model, Purpose, pretrained_path, save_model
 from .examples import Examples
 from .fitting import Curve, fit
-from .optimisers import ByTurns, Muon
+from .optimisers import Muon, RoundRobin
 from .sequences import RUN_ROWS, Sequences, shift_sizes
 from .simulated import plant_examples
 
@@ -23,7 +23,6 @@ Report = Callable[[str], object]
 
 # The sensors that plants are given in turn. A load shunt is easy, so few have one.
 SIGNED: tuple[Measures, ...] = tuple("net" if turn else "load" for turn in range(25))
-UNSIGNED: tuple[Measures, ...] = ("magnitude", "discharge")
 SHARD_PLANTS = 500  # the examples stay in shards, since joining them all would double the memory
 RUNS = 16
 PASSES = 6
@@ -74,5 +73,5 @@ def _shards(plants: int, names: Names, sensors: Sequence[Measures], purpose: Pur
 
 def _train(network: Network, shards: list[Sequences], rate: float, rng: np.random.Generator) -> Curve:
     optimiser = Muon(network, decay=DECAY)
-    batches = ByTurns(shards, math.ceil(PASSES * shards[0].examples.size / (RUNS * RUN_ROWS * STAGES)))
+    batches = RoundRobin(shards, math.ceil(PASSES * shards[0].examples.size / (RUNS * RUN_ROWS * STAGES)))
     return fit(network, lambda share: optimiser.epoch(batches, share * rate, rng), None, STAGES, lambda share: None)
