@@ -41,6 +41,9 @@ def run(data_dir: Path, retrain: Callable[[], Outcome]) -> Outcome:
     except PondpowerError as error:
         attempt.error = str(error)
         raise
+    except OSError as error:
+        attempt.error = error.strerror
+        raise
     finally:
         _write(data_dir, attempt)
 

@@ -97,6 +97,7 @@ def _retrain_unasked(config: Config, held: History) -> Outcome:
 
 def _retrain_as_asked(config: Config, progress: Progress) -> Outcome:
     with registry.changing(config.data_dir) as held, _alone(config):
+        attempts.begin(config.data_dir)  # again, since the daemon's own retrain may have ended during the wait
         with open_store(config.data_dir) as db:
             _settle(db, config, lag_s=0)
             last, basis = held.outcome, _basis(db, config)

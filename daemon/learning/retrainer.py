@@ -50,7 +50,9 @@ class Retrainer:
                 text=True,
             )
             output, errors = process.communicate()
-            lines = (errors or KILLED if process.returncode else output).splitlines()
+            if process.returncode:  # what a killed one wrote last is not why it ended
+                output = errors if errors and process.returncode > 0 else KILLED
+            lines = output.splitlines()
             if not self._stopped:
                 self._done(not process.returncode, lines[-1] if lines else "")
         except OSError as error:
