@@ -1,5 +1,6 @@
 """`pondpower label`: say what fed the pump."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from ...drivers.reading import State
 from ..access import open_store
 from ..clock import daemon_time_s
 from ..control import ask_daemon
+from ..datadir import is_held
 from ..labelling import answers, present
 from ..labelling.answers import label_now, label_stretch
 from ..labelling.steps import SNAP_S
@@ -18,10 +20,11 @@ from ..labelling.verdict import VERDICTS, Verdict
 from ..store import flips, labels
 from ..store.database import Database
 from ..store.timeline import STATES
-from ..times import parse_time
+from ..times import DAY_S, duration, parse_time, spoken
 from .options import config_option, read_config
 
 ORIGIN = "cli"
+LONG_S, LONG_AGO_S = 2 * DAY_S, 300 * DAY_S  # a stretch that is longer or older may have a mistyped date
 state_argument = click.argument(
     "state",
     type=click.Choice(["battery", "grid"], case_sensitive=False),
@@ -49,9 +52,14 @@ def label() -> None:
 @config_option
 def now(state: State, note: str, config_path: Path) -> None:
     """The pump is on this source now. The daemon publishes that at once, and the model goes on from there."""
-    with _store(config_path) as (db, now_s):
-        click.echo(label_now(db, ORIGIN, state, now_s, note).receipt())
-    status = ask_daemon(read_config(config_path).data_dir)
+    data_dir = read_config(config_path).data_dir
+    with open_store(data_dir) as db:
+        now_s = daemon_time_s(data_dir)
+        made = label_now(db, ORIGIN, state, now_s, note, running=is_held(data_dir))
+        click.echo(made.receipt())
+    if made.stretches[-1].end_s > now_s + 1:
+        click.echo("The readings do not show that yet, so the label covers the next five minutes", err=True)
+    status = ask_daemon(data_dir)
     click.echo(present.outcome(state.word, status.source if status else None), err=True)
 
 
@@ -68,12 +76,25 @@ def stretch(start: str, end: str, state: str, exact: bool, note: str, config_pat
     Each end moves to a step in the current, if there is one within 15 minutes. This is how to fix a missed flip.
     """
     with _store(config_path) as (db, now_s):
-        start_s = parse_time(start, now_s)
-        end_s = parse_time(end, now_s, start_s)
-        # Bare times of day mean the last such stretch that has ended.
-        if end_s > now_s + SNAP_S and parse_time(start, now_s, now_s) != start_s:
-            start_s, end_s = parse_time(start, now_s, start_s - 36 * 3600), parse_time(end, now_s)
+        start_s, end_s = _stretch_times(start, end, now_s)
+        odd = start_s < end_s <= now_s + SNAP_S and (end_s - start_s > LONG_S or now_s - start_s > LONG_AGO_S)
+        extent = f"{duration(end_s - start_s)}, starting on {spoken(start_s)}"
+        at_terminal = bool(sys.stdin and sys.stdin.isatty())
+        if odd and at_terminal:
+            click.confirm(f"This would label {extent}. Are the month and the year right?", abort=True, err=True)
         click.echo(label_stretch(db, ORIGIN, STATES[state], start_s, end_s, now_s, note, snap=not exact).receipt())
+    if odd and not at_terminal:
+        click.echo(f"That labels {extent}. If a date was mistyped, run `pondpower label undo`", err=True)
+
+
+def _stretch_times(start: str, end: str, now_s: float) -> tuple[float, float]:
+    """Bare times of day mean the last such stretch that has ended."""
+    start_s = parse_time(start, now_s)
+    end_s = parse_time(end, now_s, after_s=start_s)
+    # Only a bare time of day depends on `after_s`.
+    if end_s > now_s + SNAP_S and parse_time(start, now_s, after_s=now_s) != start_s:
+        return answers.time_near(start, start_s - DAY_S, now_s), parse_time(end, now_s)
+    return start_s, end_s
 
 
 @label.command()
@@ -95,8 +116,10 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
         raise click.UsageError("TIME goes with `moved`, and only with that")
     with _store(config_path) as (db, now_s):
         last = flips.last_detected(db)
-        if not (flip_id.isdecimal() or (flip_id == "last" and last)):
-            raise InputError(f"there is no flip {flip_id!r}. `pondpower review --list` shows ids")
+        if flip_id == "last" and not last:
+            raise InputError("there has been no flip yet")
+        if not (flip_id.isdecimal() or flip_id == "last"):
+            raise InputError(f"there is no flip {flip_id!r}. Write `last`, or an id from `pondpower export flips`")
         found = flips.get(db, int(flip_id[:30])) if flip_id.isdecimal() else last[0]
         at_s = answers.time_near(time, found.time_s, now_s) if time else None
         click.echo(answers.answer_flip(db, ORIGIN, found.id, verdict, at_s, note).receipt())

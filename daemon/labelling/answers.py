@@ -76,10 +76,10 @@ def answer_moment(
         return _with_moves(labels.append(db, origin, kind, stretches, note=note, at_s=at_s, replaces=replaced), move)
 
 
-def label_now(db: Database, origin: str, state: State, now_s: float, note: str = "") -> Label:
+def label_now(db: Database, origin: str, state: State, now_s: float, note: str = "", running: bool = True) -> Label:
     """Label the last few minutes, back to the last step: the owner may just have switched over.
 
-    A running daemon takes the label up as the present state.
+    A `running` daemon takes the label up as the present state.
     """
     since_s, until_s = now_s - NOW_REACH_S, just_after(now_s)
     recent = samples.read(db, since_s, until_s)
@@ -94,6 +94,8 @@ def label_now(db: Database, origin: str, state: State, now_s: float, note: str =
             return last
         replaced = [last] if last and not same else []
         if not len(recent) or (now_s - recent.times[-1] > STALE_S and recent.detected[-1] != state):
+            if not running:
+                raise InputError("the daemon is not running, so there is no reading of this moment to label")
             stretch = now_s, now_s + NOW_REACH_S / 2, state  # a slow sensor has yet to see it
         elif replaced:
             stretch = min(replaced[0].stretches[0].start_s, now_s), until_s, state
