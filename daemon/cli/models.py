@@ -10,7 +10,7 @@ from ..config import load_config
 from ..learning import registry
 from ..privileges import become_owner
 from ..store.units import just_after
-from ..times import spoken
+from ..times import at_on, short_day
 from .options import config_option, read_config
 
 
@@ -30,12 +30,12 @@ def models(file: Path | None, config_path: Path) -> None:
             if registry.in_use(config.data_dir)[0].id != chosen.id:
                 registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen)
                 held.chosen_s = time.time()
+    promoted = registry.history(config.data_dir).promoted
     model, problem = registry.in_use(config.data_dir)
     if problem := problem or registry.mismatch(config.data_dir, model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
-    rows = [
-        (entry.id, f"{spoken(entry.time_s)}  {entry.reason}") for entry in registry.history(config.data_dir).promoted
-    ]
+    # "Now using" was true when the reason was written, and may not be today.
+    rows = [(entry.id, f"{at_on(entry.time_s)}  {entry.reason.replace('Now using', 'Chose', 1)}") for entry in promoted]
     mark = "*"
     for model_id, about in [*reversed(rows), (shipped_model().id, "Shipped with pondpower")]:
         click.echo(f"{mark if model_id == model.id else ' '} {model_id}  {about}")
@@ -58,4 +58,4 @@ def rollback(undo: bool, config_path: Path) -> None:
 
 def _say_if_paused(data_dir: Path) -> None:
     if until_s := registry.history(data_dir).paused_until_s(time.time()):
-        click.echo(f"Automatic retraining leaves your choice alone until {spoken(until_s)}", err=True)
+        click.echo(f"You chose this model, so automatic retraining waits until {short_day(until_s)}", err=True)

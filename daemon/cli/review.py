@@ -9,7 +9,7 @@ from ..access import open_store
 from ..clock import daemon_time_s
 from ..config import Config
 from ..labelling import questions
-from ..labelling.review import Question, queue
+from ..labelling.review import Question, open_questions, queue
 from ..store.database import Database
 from ..store.labels import Label
 from ..times import spoken
@@ -27,10 +27,12 @@ def review(only_list: bool, count: int, config_path: Path) -> None:
     config = read_config(config_path)
     with open_store(config.data_dir) as db:
         if not queue(db, 1):
-            click.echo("Nothing to review", err=True)
+            skipped = ". What you skipped on the page comes back after a day" if open_questions(db) else ""
+            click.echo(f"Nothing to review{skipped}", err=True)
         elif only_list:
             for item in queue(db, count):
-                click.echo(f"{item.kind:<7}{item.about:<15}{spoken(item.at_s)}  {item.state.word:<8}{item.why}")
+                number = "-" if item.kind == "moment" else item.about  # for `label flip` and `label undo`
+                click.echo(f"{item.kind:<7}{number:<15}{spoken(item.at_s)}  {item.state.word:<8}{item.why}")
         else:
             for _ in range(count):
                 waiting = queue(db, 1)

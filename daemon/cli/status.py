@@ -25,7 +25,7 @@ def status(config_path: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(found), indent=2))
         return
-    flip = found.last_flip
+    flip, unsent = found.last_flip, found.flips_unsent
     sure = f" since {_plainly(found.since)}, {found.confidence}% sure" if found.since else ""
     day = found.today
     share = f", {day.capacity_percent}% of what it first gave" if day and day.capacity_percent else ""
@@ -37,7 +37,7 @@ def status(config_path: Path, as_json: bool) -> None:
         "Today": day and f"{day.battery_hours:.1f} h on the battery and {day.grid_hours:.1f} h on the grid",
         "Capacity": day and day.capacity_ah and f"{day.capacity_ah} Ah usable{share}",
         "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
-        "Broker": found.broker + (f", {found.flips_unsent} flips waiting" if found.flips_unsent else ""),
+        "Broker": found.broker + (f", {unsent} flip{'s' * (unsent > 1)} waiting" if unsent else ""),
         "Model": registry.name_in_use(config.data_dir),
         "Accuracy": found.self_check and found.self_check.sentence(),
         "Last flip": flip and f"to {flip.state} at {at_on(flip.unix_time)}",

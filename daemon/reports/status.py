@@ -14,6 +14,7 @@ from ..config import Config
 from ..control import DaemonStatus, ask_daemon
 from ..datadir import is_held
 from ..labelling import review
+from ..learning import registry
 from ..problems import CANNOT_STORE
 from ..store import flips, problem_log, recovery, thinning
 from ..store.checkpoint import read_checkpoint
@@ -64,6 +65,8 @@ def read_status(config: Config) -> Status:
     status = Status(name=config.name, running=bool(live) or is_held(config.data_dir), **asdict(daemon))
     if status.running and not live:  # a read-only disk takes no socket
         status.sensor = status.broker = UNREACHABLE
+    if not live and (problem := registry.in_use(config.data_dir)[1]):  # a daemon would report it
+        status.problems["model"] = problem
     try:
         with open_store(config.data_dir, max_lag_s=math.inf) as db:
             if db.read_only or not os.access(config.data_dir, os.W_OK):

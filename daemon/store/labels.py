@@ -72,7 +72,7 @@ class Label(NamedTuple):
     def receipt(self) -> str:
         own = f"Label {self.id}{'' if self.standing else ' is undone'}: {self.describe()}"
         others = [
-            f"Label {other.id} stands again: {other.describe()}" if other.standing else f"Label {other.id} gives way"
+            f"Label {other.id} stands again: {other.describe()}" if other.standing else f"Label {other.id} is undone"
             for other in self.also_changed
         ]
         return ". ".join([own, *(move.describe() for move in self.moves), *others])
