@@ -11,18 +11,18 @@ from ..store.flips import Flip
 from ..store.labels import Label, Move
 from ..store.timeline import STOPPED, Stretch
 from ..store.units import just_after
-from ..times import parse_time, spoken
+from ..times import DAY_S, parse_time, spoken
 from . import reach, steps
 from .reach import REACH_S
-from .snapping import snap as snap_to_step
+from .snapping import snap_to_step
 from .verdict import Verdict
 
 NOW_REACH_S = 10 * 60
 STALE_S = 30
 DOUBLE_TAP_S = 10
-SECOND_THOUGHT_S = 60
+CORRECTION_S = 60  # a `now` this soon after another corrects it
 MOVE_SNAP_S = 7 * 60  # further off, a step is more often a cloud
-MAX_MOVE_S = 24 * 3600
+MAX_MOVE_S = DAY_S
 
 
 def answer_flip(
@@ -60,7 +60,6 @@ def answer_moment(
     at_s: float,
     before: State,
     after: State,
-    note: str = "",
     moved_to_s: float | None = None,
 ) -> Label:
     """Say what fed the pump either side of a moment with no flip, or of another near it. Unknown means "not sure"."""
@@ -73,7 +72,7 @@ def answer_moment(
     kind, stretches = ("unsure", []) if unsure else ("moment", reach.around(db, move.taken_s, before, after))
     with transaction(db):
         replaced = labels.answers_about(db, at_s)
-        return _with_moves(labels.append(db, origin, kind, stretches, note=note, at_s=at_s, replaces=replaced), move)
+        return _with_moves(labels.append(db, origin, kind, stretches, at_s=at_s, replaces=replaced), move)
 
 
 def label_now(db: Database, origin: str, state: State, now_s: float, note: str = "", running: bool = True) -> Label:
@@ -131,7 +130,7 @@ def label_stretch(
 
 def time_near(text: str, near_s: float, now_s: float) -> float:
     """A bare time of day is the one nearest to `near_s`."""
-    return parse_time(text, now_s, after_s=near_s - 12 * 3600)
+    return parse_time(text, now_s, after_s=near_s - DAY_S / 2)
 
 
 def keep_label(db: Database, origin: str, label_id: int) -> Label:
@@ -156,7 +155,7 @@ def _tap_just_before(db: Database, now_s: float, signs_s: list[float]) -> Label 
     for label in labels.latest(db, 1):
         if label.kind == "now" and label.standing and label.stretches:
             start_s, end_s, _ = label.stretches[0]
-            recent = 0 <= time.time() - label.made_s < SECOND_THOUGHT_S and start_s <= now_s < end_s + SECOND_THOUGHT_S
+            recent = 0 <= time.time() - label.made_s < CORRECTION_S and start_s <= now_s < end_s + CORRECTION_S
             if recent and all(sign_s <= start_s for sign_s in signs_s):
                 return label
     return None

@@ -80,22 +80,22 @@ def hint(db: Database, question: Question, measures: Measures) -> str:
 
 
 def answer(
-    db: Database, origin: str, kind: str, about: str, choice: Any, now_s: float, when: str | None = None, note: str = ""
+    db: Database, origin: str, kind: str, about: str, choice: Any, now_s: float, when: str | None = None
 ) -> Label:
     """`kind` and `about` are the question's. With `when`, a yes means that it switched at that time instead."""
     if kind == "moment" and choice in _MOMENTS:
         before, after, _ = _MOMENTS[choice]
         at_s = parse_time(about, now_s)
         moved_s = answers.time_near(when, at_s, now_s) if when and choice in YES else None
-        return answers.answer_moment(db, origin, at_s, before, after, note, moved_s)
+        return answers.answer_moment(db, origin, at_s, before, after, moved_s)
     number = int(about[:30]) if about.isdecimal() else 0
     if kind == "label" and choice in ("keep", "undo"):
         return answers.keep_label(db, origin, number) if choice == "keep" else labels.undo(db, origin, number)
     if kind == "flip" and choice in VERDICTS:
         if when and choice in YES:
             moved_s = answers.time_near(when, flips.get(db, number).time_s, now_s)
-            return answers.answer_flip(db, origin, number, "moved", moved_s, note, literal=True)
-        return answers.answer_flip(db, origin, number, choice, note=note, literal=True)
+            return answers.answer_flip(db, origin, number, "moved", moved_s, literal=True)
+        return answers.answer_flip(db, origin, number, choice, literal=True)
     raise InputError("that is not an answer to this question")
 
 

@@ -137,7 +137,7 @@ def _about_moment(at_s: float, state: State, why: str, worth: float) -> Question
 
 
 def _flips_at(db: Database, time_s: float, state: State) -> list[Flip]:
-    """The owner knows their own."""
+    """Leaves out those that the owner caused, which need no question."""
     return [
         flip for flip in flips.between(db, time_s, just_after(time_s)) if flip.state == state and flip.cause != "owner"
     ]

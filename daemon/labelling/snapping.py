@@ -10,7 +10,9 @@ from . import switches
 from .steps import SETTLING_S, SNAP_S
 
 
-def snap(db: Database, time_s: float, to: State, earlier_s: float, later_s: float, own_flip_id: int = 0) -> float:
+def snap_to_step(
+    db: Database, time_s: float, to: State, earlier_s: float, later_s: float, own_flip_id: int = 0
+) -> float:
     """The likeliest step near a rough time for a switch `to` a state, or that time if there is none.
 
     A step at a flip that the owner has denied is passed over, but for the flip that is being answered anew.

@@ -20,7 +20,7 @@ from .settling import start_of_sensor_s
 APART_S = 1.0
 MAX_DAYS, MAX_ROWS = 28, 1_220_000  # 14 days at a reading a second
 MAX_OLDER_ROWS = 250_000
-LEAST_NEWS_S = 120
+LEAST_LABEL_S = 120  # of an older label, where it says more than hindsight
 MARGIN_HOURS = 1  # either side of an older label, read in full
 LEAD_IN_HOURS, LEAD_IN_APART_S = 72, 30.0  # before that, in outline: the inputs remember three days
 
@@ -61,10 +61,10 @@ def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -
 def _older_lessons(db: Database, measures: Measures, range_s: Range, rows: dict[int, int]) -> list[Lesson]:
     _, until_s = range_s
     said, sure = believed(db, *range_s), timeline.settled(db, *range_s, hindsight.SURE)
-    news = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
+    informative = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
     apart_s: dict[int, float] = {}  # for each hour that is read
-    for start_s, end_s, state in sorted(news, reverse=True):
-        if state != STOPPED and min(end_s, until_s) - start_s > LEAST_NEWS_S:
+    for start_s, end_s, state in sorted(informative, reverse=True):
+        if state != STOPPED and min(end_s, until_s) - start_s > LEAST_LABEL_S:
             first = int(start_s // HOUR_S) - MARGIN_HOURS
             end = int(min(end_s + (MARGIN_HOURS + 1) * HOUR_S, until_s) // HOUR_S)
             wanted = dict.fromkeys(range(first - LEAD_IN_HOURS, first), LEAD_IN_APART_S) | apart_s

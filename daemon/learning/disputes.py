@@ -58,10 +58,8 @@ def _disputes(db: Database, part: Stretch, plain: Timeline) -> Iterator[Dispute]
     sure = labelled.where_unlike(timeline.settled(db, part.start_s, part.end_s, hindsight.SURE))
     owners = [said for said in timeline.owners_labels(db, part.start_s, part.end_s) if said.state == part.state]
     for said in owners:
-        range_s, least_s = (
-            (max(part.start_s, said.start_s), min(part.end_s, said.end_s)),
-            min(LEAST_S, said.whole_s / 2),
-        )
+        range_s = max(part.start_s, said.start_s), min(part.end_s, said.end_s)
+        least_s = min(LEAST_S, said.whole_s / 2)
         is_physical = physical.known_s(*range_s) >= least_s
         if is_physical or (said.kind != "kept" and sure.known_s(*range_s) >= least_s):
             yield Dispute(*range_s, part.state, is_physical, said.id)

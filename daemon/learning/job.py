@@ -24,7 +24,7 @@ from ..store.units import just_after
 from ..times import HOUR_S
 from . import attempts, disputes, holdout, registry, schedule
 from .dataset import read_lessons
-from .promotion import TOO_FEW, Progress, Verdict, contest
+from .promotion import TOO_FEW, Decision, Progress, choose_model
 from .registry import History, Outcome, Range
 from .settling import settle_history
 
@@ -137,28 +137,28 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
         answers = holdout.answers_between(db, *trained[-1]) if lessons else []
         relabelled = timeline.relabelled(db, entry.last_label if entry else 0)
         corrected_s = disputes.believed(db, 0, math.inf).where_unlike(timeline.settled(db)).known_s(0, basis.until_s)
-    verdict, fallback = Verdict(None, TOO_FEW), None
+    decision, fallback = Decision(None, TOO_FEW), None
     if lessons:
         learned = Timeline.covering(entry.trained if entry else [])
         trials = holdout.trial_of(lessons[-1].readings.times, answers, learned, relabelled)
         # The same evidence would only bring back a model like the one that the owner turned down.
         refused = held.refused if current.serves(measures) else None
-        told_more = asked and refused and any(answer.id > refused.last_label for answer in answers)
-        others = registry.load_if_sound(data_dir, refused) if refused and not told_more else []
+        newly_labelled = asked and refused and any(answer.id > refused.last_label for answer in answers)
+        rolled_back = registry.load_if_sound(data_dir, refused) if refused and not newly_labelled else []
         # The test goes mostly by hindsight, so it cannot judge a model that labels have taught to know better.
-        shipped, rivals = shipped_model(), [current, *others]
-        if shipped.serves(measures) and shipped.id not in [rival.id for rival in rivals] and corrected_s < HOUR_S:
+        shipped, compared = shipped_model(), [model.id for model in (current, *rolled_back)]
+        if shipped.serves(measures) and shipped.id not in compared and corrected_s < HOUR_S:
             fallback = shipped
-        verdict = contest(lessons, trials, rivals, fallback, measures, progress)
-    winner = verdict.winner
+        decision = choose_model(lessons, trials, current, rolled_back, fallback, measures, progress)
+    winner = decision.winner
     lead = f"Now using {'the shipped' if winner is fallback else 'a new'} model" if winner else KEPT
     outcome = Outcome(
         time.time(),
         bool(winner),
-        f"{lead}: {verdict.reason}",
-        tested_hours=verdict.tested_hours,
-        current=verdict.current,
-        candidate=verdict.candidate,
+        f"{lead}: {decision.reason}",
+        tested_hours=decision.tested_hours,
+        current=decision.current,
+        candidate=decision.candidate,
         **basis._asdict(),
     )
     return _Result(outcome, winner, [] if winner is fallback else trained)

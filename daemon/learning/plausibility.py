@@ -11,7 +11,7 @@ from ...models.inputs.stream import InputStream
 
 DRAINING = 0.7  # of the pump's power
 LEAST_S = 15 * 60
-TORN = 0.5
+UNSURE = 0.5  # a probability
 
 
 def doubting(pieces: Iterable[Settled], measures: Measures) -> Iterator[Settled]:
@@ -24,5 +24,5 @@ def doubting(pieces: Iterable[Settled], measures: Measures) -> Iterator[Settled]
             against = (states == State.GRID) & (-readings.amps * readings.volts > DRAINING * units.pump)
             spells = np.cumsum(np.diff(states, prepend=states[0]) != 0)
             doubted = (np.bincount(spells, against * row_seconds(readings.times)) >= LEAST_S)[spells]
-            piece = piece._replace(probabilities=np.where(doubted, TORN, piece.probabilities))
+            piece = piece._replace(probabilities=np.where(doubted, UNSURE, piece.probabilities))
         yield piece

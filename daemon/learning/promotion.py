@@ -23,7 +23,7 @@ from ..times import DAY_S, HOUR_S
 from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
 from .registry import Scores
 
-SLIP_MINUTES = 8  # a false flip or a missed switch is as bad as this long in the wrong state
+FLIP_ERROR_MINUTES = 8  # a false flip or a missed switch is as bad as this long in the wrong state
 MARGIN_SHARE, MARGIN_MINUTES = 0.15, 2.0  # a new model must be better by both
 FALLBACK_SHARE, FALLBACK_MINUTES = 0.5, 10.0  # the same for going back to the shipped model
 MOST_WRONG = 0.15  # of the time. A model that differs for longer has learned nothing
@@ -35,7 +35,7 @@ TOO_FEW = "too few new readings are stored to learn from. Two or three days are 
 Progress = Callable[[float], object]
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     winner: Model | None
     reason: str
     tested_hours: float = 0
@@ -43,29 +43,31 @@ class Verdict(NamedTuple):
     candidate: Scores | None = None
 
 
-def contest(
+def choose_model(
     lessons: Sequence[Lesson],
     trials: States,
-    rivals: Sequence[Model],
+    current: Model,
+    rolled_back: Sequence[Model],
     fallback: Model | None,
     measures: Measures,
     progress: Progress,
-) -> Verdict:
-    """`trials` is from `trial_of`, for the last lesson. `rivals` are the model in use and any other to be beaten.
+) -> Decision:
+    """Train a new model, which wins if it beats the `current` one and any that was `rolled_back`.
 
-    The `fallback` wins if it is far better than both the model in use and the new one.
+    The `fallback` wins if it is far better than both the current and the new one. `trials` is from `trial_of`, for the
+    last lesson.
     """
     *older, recent = lessons
-    test = Exam(recent.readings, trials != NOT_TESTED, measures)
+    test = HeldOutDays(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
-        return Verdict(None, TOO_FEW)
-    said = test.replay(rivals[0])
-    old, others = test.scores(said), [test.scores(test.replay(model)) for model in rivals[1:]]
+        return Decision(None, TOO_FEW)
+    said = test.replay(current)
+    old, others = test.scores(said), [test.scores(test.replay(model)) for model in rolled_back]
     days = f"on {test.seconds / DAY_S:.1f} test days"
     # A model that looks for the old pump's step can be right for days, and then miss a switch for hours.
-    outdated = has_changed(rivals[0].site, site_of_late(recent.readings, measures))
+    outdated = has_changed(current.site, site_of_late(recent.readings, measures))
     if cost(old) < MARGIN_MINUTES and not outdated:
-        return Verdict(
+        return Decision(
             None, f"{days}, it was {_in_words(old)}, which leaves nothing to gain", test.seconds / HOUR_S, old
         )
 
@@ -83,38 +85,38 @@ def contest(
             tried += 1
     if not tried:
         why = "a new one needs two days on which the pump was plainly on each source"
-        return Verdict(None, why, test.seconds / HOUR_S, old)
+        return Decision(None, why, test.seconds / HOUR_S, old)
     new = test.scores(said)
     if fallback and cost(better := min(old, new, key=cost)) >= FALLBACK_MINUTES:
-        plain = test.scores(test.replay(fallback))
-        if beats(plain, better, FALLBACK_SHARE, FALLBACK_MINUTES):
-            why = f"{days}, it was {_in_words(plain)}, and the old one {_in_words(old)}"
-            return Verdict(fallback, why, test.seconds / HOUR_S, old, plain)
-    verdict = Verdict(
+        shipped = test.scores(test.replay(fallback))
+        if beats(shipped, better, FALLBACK_SHARE, FALLBACK_MINUTES):
+            why = f"{days}, it was {_in_words(shipped)}, and the old one {_in_words(old)}"
+            return Decision(fallback, why, test.seconds / HOUR_S, old, shipped)
+    decision = Decision(
         None,
         f"{days}, the new one was {_in_words(new)}, "
-        f"and the old one {_in_words(old) if rivals[0].serves(measures) else 'had no answer'}",
+        f"and the old one {_in_words(old) if current.serves(measures) else 'had no answer'}",
         test.seconds / HOUR_S,
         old,
         new,
     )
     if outdated:
-        verdict = verdict._replace(reason=f"the pump or the battery seems to have changed, and {verdict.reason}")
+        decision = decision._replace(reason=f"the pump or the battery seems to have changed, and {decision.reason}")
     if beats(old, new) if outdated else not beats(new, old):
-        return verdict._replace(reason=f"{verdict.reason}, which is no clear gain")
+        return decision._replace(reason=f"{decision.reason}, which is no clear gain")
     if not all(beats(new, other) for other in others):
-        return verdict._replace(reason="the new one is no better than the one that you rolled back")
+        return decision._replace(reason="the new one is no better than the one that you rolled back")
     winner = trained(lessons, FINAL_COPIES, TRIALS)
     final = test.scores(test.replay(winner))
     if beats(old, final) or final.wrong_minutes * 60 > MOST_WRONG * test.seconds:
-        return verdict._replace(reason=f"once it was trained on every day, the new one was {_in_words(final)}")
+        return decision._replace(reason=f"once it was trained on every day, the new one was {_in_words(final)}")
     if not passes_drills(winner, float(np.median(recent.readings.volts))):
-        return verdict._replace(reason="the new one failed the simulated drills, in which a pump is switched by hand")
-    return verdict._replace(winner=winner)
+        return decision._replace(reason="the new one failed the simulated drills, in which a pump is switched by hand")
+    return decision._replace(winner=winner)
 
 
 def cost(scores: Scores) -> float:
-    return scores.wrong_minutes + SLIP_MINUTES * (scores.false_flips + scores.missed)
+    return scores.wrong_minutes + FLIP_ERROR_MINUTES * (scores.false_flips + scores.missed)
 
 
 def beats(new: Scores, old: Scores, share: float = MARGIN_SHARE, minutes: float = MARGIN_MINUTES) -> bool:
@@ -123,11 +125,11 @@ def beats(new: Scores, old: Scores, share: float = MARGIN_SHARE, minutes: float 
 
 def _in_words(scores: Scores) -> str:
     counts = {"false": scores.false_flips, "missed": scores.missed}
-    slips = [f"{count} {kind} switch{'es' * (count > 1)}" for kind, count in counts.items() if count]
-    return f"wrong for {scores.wrong_minutes:.1f} minutes" + (f" with {' and '.join(slips)}" if slips else "")
+    errors = [f"{count} {kind} switch{'es' * (count > 1)}" for kind, count in counts.items() if count]
+    return f"wrong for {scores.wrong_minutes:.1f} minutes" + (f" with {' and '.join(errors)}" if errors else "")
 
 
-class Exam:
+class HeldOutDays:
     """The tested days, with the labels and hindsight as the truth, and a week before them for the inputs to settle."""
 
     def __init__(self, readings: Recording, tested: NDArray[np.bool_], measures: Measures) -> None:

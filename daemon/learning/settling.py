@@ -23,7 +23,7 @@ from .readings import read_hours
 APART_S = 5  # faster readings make hindsight no better. Each switch is then put on its very sample
 WARM_UP_DAYS = 6
 MAX_DAYS_AT_ONCE = 120  # so that a restart loses little work
-KINDS = ("net", "load", "magnitude", "discharge")  # a basis ends in its place here
+KINDS = ("net", "load", "magnitude", "discharge")  # stored by position, as a basis's remainder: never reorder
 ONE_SIDED = 0.1  # a current the other way that stays under this share is only noise
 GRADES = np.array([LIKELIER, PROBABLE, SURE])
 
@@ -60,15 +60,14 @@ def _days_of_other_sensors(db: Database, measures: Measures) -> set[int]:
 
 
 def _bases(db: Database, measures: Measures, until_s: float) -> dict[int, int]:
-    """A day is out of date once it, or a day that hindsight sees from it, has gained readings."""
+    """For each day, a number that changes once it, or a day that hindsight sees from it, has gained readings."""
     days = summaries.read(db, DAY_S, 0, np.inf)
     counts = dict(zip((days.starts_s // DAY_S).astype(int).tolist(), days.counts.astype(int).tolist(), strict=True))
 
     def basis(day: int) -> int:
         near = [counts.get(other, 0) for other in range(day - 1, day + 1 + PIECES_AHEAD)]
-        return zlib.crc32(repr([int(min(until_s, (day + 1) * DAY_S)), *near]).encode()) * len(KINDS) + KINDS.index(
-            measures
-        )
+        checksum = zlib.crc32(repr([int(min(until_s, (day + 1) * DAY_S)), *near]).encode())
+        return checksum * len(KINDS) + KINDS.index(measures)
 
     return {day: basis(day) for day in counts if day * DAY_S < until_s}
 

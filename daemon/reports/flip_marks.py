@@ -26,8 +26,5 @@ def _mark(settled: timeline.Timeline, flip: Flip) -> Mark | None:
     if flip.cause != "switch":  # it claims only the state, and no time of a switch
         return "agrees" if settled.at(flip.time_s)[0] == flip.state else "disagrees"
     first, end = np.searchsorted(settled.edges_s, [flip.time_s - ON_TIME_S, flip.time_s + ON_TIME_S], "right")
-    return (
-        "agrees"
-        if (settled.states[first:end] == flip.state)[settled.states[first - 1 : end - 1] != flip.state].any()
-        else "disagrees"
-    )
+    before, after = settled.states[first - 1 : end - 1], settled.states[first:end]
+    return "agrees" if ((before != flip.state) & (after == flip.state)).any() else "disagrees"

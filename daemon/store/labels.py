@@ -96,7 +96,7 @@ def append(
     with transaction(db):
         label_id = _next_id(db) + len(replaces)
         for earlier in replaces:
-            _turn(db, origin, earlier, label_id)
+            _toggle(db, origin, earlier, label_id)
         db.execute(
             "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (label_id, to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
@@ -124,8 +124,8 @@ def undo(db: Database, origin: str, label_id: int | None = None) -> Label:
             raise InputError(f"label {label.id} is {'in force' if label.standing else 'undone'} already")
         others = _change_back(db, origin, label)
         if not label.standing:
-            others += [_turn(db, origin, rival, label.id) for rival in _rivals(db, label)]
-        return _turn(db, origin, label)._replace(also_changed=tuple(others))
+            others += [_toggle(db, origin, other, label.id) for other in _conflicting(db, label)]
+        return _toggle(db, origin, label)._replace(also_changed=tuple(others))
 
 
 def bring_back(db: Database, origin: str, label_id: int) -> Label:
@@ -154,9 +154,9 @@ def after(db: Database, label_id: int, limit: int, since_s: float = 0, until_s: 
     return _select(db, clause, label_id, limit, to_ms(since_s), to_ms(until_s))
 
 
-def latest(db: Database, limit: int, below_id: int = MAX_INTEGER) -> list[Label]:
+def latest(db: Database, limit: int) -> list[Label]:
     """The owner's own, newest first."""
-    return _select(db, "WHERE origin NOT IN ('truth', 'import') AND id < ? ORDER BY id DESC LIMIT ?", below_id, limit)
+    return _select(db, "WHERE origin NOT IN ('truth', 'import') ORDER BY id DESC LIMIT ?", limit)
 
 
 def listed(db: Database, limit: int, below_id: int = MAX_INTEGER, with_undos: bool = True) -> list[Label]:
@@ -203,31 +203,31 @@ def _next_id(db: Database) -> int:
     return max(highest_id(db), int(db.execute("SELECT max(label_id) FROM stretches").fetchone()[0] or 0)) + 1
 
 
-def _turn(db: Database, origin: str, label: Label, because_of: int = 0) -> Label:
+def _toggle(db: Database, origin: str, label: Label, because_of: int = 0) -> Label:
     """Undo a label that stands, or bring back one that does not."""
     append(db, origin, "undo", [], undoes=label.id, note=BECAUSE_OF.format(because_of) if because_of else "")
     return label._replace(standing=not label.standing)
 
 
-def _last_turn(db: Database, label: Label) -> int:
-    """The id of the row that made it stand or fall."""
+def _last_toggle(db: Database, label: Label) -> int:
+    """The id of the row that last undid it or brought it back, or else its own."""
     return int(db.execute("SELECT max(id) FROM labels WHERE undoes = ?", (label.id,)).fetchone()[0] or label.id)
 
 
 def _change_back(db: Database, origin: str, label: Label) -> list[Label]:
-    """Turn the labels that last turned because of this one, unless their question has been answered since."""
-    since_id, changed = _last_turn(db, label), []
-    turns = _select(db, "WHERE undoes IS NOT NULL AND note = ?", BECAUSE_OF.format(label.id))
-    others = [(find(db, turn.undoes or 0), turn.id) for turn in turns]
-    waiting = [other for other, turn_id in others if other and _last_turn(db, other) == turn_id]
+    """Reverse what this label last did to others, unless their question has been answered since."""
+    since_id, changed = _last_toggle(db, label), []
+    toggles = _select(db, "WHERE undoes IS NOT NULL AND note = ?", BECAUSE_OF.format(label.id))
+    others = [(find(db, row.undoes or 0), row.id) for row in toggles]
+    waiting = [other for other, toggle_id in others if other and _last_toggle(db, other) == toggle_id]
     for other in waiting:
         if other.standing:
-            changed.append(_turn(db, origin, other, label.id))
+            changed.append(_toggle(db, origin, other, label.id))
         else:
-            rivals = [rival for rival in _same_question(db, other) if rival.id != label.id]
-            if all(_last_turn(db, rival) < since_id for rival in rivals):
-                changed += [_turn(db, origin, rival, label.id) for rival in rivals if rival not in waiting]
-                changed.append(_turn(db, origin, other, label.id))
+            answers = [answer for answer in _same_question(db, other) if answer.id != label.id]
+            if all(_last_toggle(db, answer) < since_id for answer in answers):
+                changed += [_toggle(db, origin, answer, label.id) for answer in answers if answer not in waiting]
+                changed.append(_toggle(db, origin, other, label.id))
     return changed
 
 
@@ -237,7 +237,7 @@ def _same_question(db: Database, label: Label) -> list[Label]:
     return answers_about(db, label.at_s) if label.at_s else []
 
 
-def _rivals(db: Database, label: Label) -> list[Label]:
+def _conflicting(db: Database, label: Label) -> list[Label]:
     """The standing answers that cannot stand beside one that comes back. Plain stretches just lie over each other."""
     found = _same_question(db, label)
     if label.at_s or label.kind == "now":
@@ -246,7 +246,7 @@ def _rivals(db: Database, label: Label) -> list[Label]:
         for start_s, end_s, state in label.stretches:
             clash_ms = to_ms(min(CLASH_S, (end_s - start_s) / 2))
             found += _select(db, clause, to_ms(start_s), to_ms(end_s), state, clash_ms)
-    return list({rival.id: rival for rival in found if rival.standing}.values())
+    return list({answer.id: answer for answer in found if answer.standing}.values())
 
 
 def _select(db: Database, clause: str, *values: int | str) -> list[Label]:

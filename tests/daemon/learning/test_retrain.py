@@ -140,7 +140,7 @@ def test_a_replay_gives_the_answers_that_the_daemon_gave():
     pond = simulate(replace(POND, interval_s=60, cloud_edge_s=5, cloudiness=1), 12)
     tested = pond.times > pond.times[0] + 10 * 86400
     live, _ = Detector(shipped_model(), "net").run(pond.times, pond.volts, pond.amps)
-    assert np.array_equal(promotion.Exam(pond, tested, "net").replay(shipped_model())[tested], live[tested])
+    assert np.array_equal(promotion.HeldOutDays(pond, tested, "net").replay(shipped_model())[tested], live[tested])
 
 
 def test_a_rollback_stands_until_it_is_undone(db, tmp_path, trains, contrary, monkeypatch):
