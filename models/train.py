@@ -9,9 +9,13 @@ import numpy as np
 from ..drivers.errors import InputError
 from ..drivers.reading import Measures
 from ..drivers.recording import Recording
+from .baselines.comparison import input_blocks
+from .baselines.rows import is_table
 from .baselines.scratch import train_from_scratch
-from .detector import Detector, input_stream
+from .baselines.tables import tally
+from .detector import Detector
 from .evaluation import Score, changes, pooled, score
+from .inputs.stream import PLAIN
 from .modelfile import Model
 from .options import TrainingOptions
 from .training.days import day_of
@@ -52,7 +56,12 @@ def train(
     taught = [lesson.readings for lesson in lessons]
     validation = _held_out_score(labelled or taught, fitted, measures)
     notes = backwards_note(labelled) if labelled and measures == "net" else []
-    notes += _notes(fitted, validation, timed, from_scratch) if labelled else _self_taught_notes(validation)
+    if not labelled:
+        notes += _self_taught_notes(validation)
+    elif is_table(*parts):
+        notes += _table_notes(fitted.model, measures, Recording.join(labelled))
+    else:
+        notes += _log_notes(fitted, validation, from_scratch)
     if labelled and any((readings.states != labels).any() for readings, labels, _ in lessons):
         notes.append("Where there is no label, it learned from the stretches of which hindsight is sure.")
     info = _info(labelled, taught, fitted, validation) | {"seed": options.seed}
@@ -79,7 +88,7 @@ def _held_out_score(recordings: Sequence[Recording], fitted: Fitted, measures: M
     for part in recordings:
         detectors = [(Detector(model), days) for model, days in fitted.checks]
         said, truth = np.full((2, len(part)), -1, np.int8)
-        for rows, inputs in input_stream(fitted.model, measures).blocks(part.times, part.volts, part.amps):
+        for rows, inputs in input_blocks(fitted.model, measures, part):
             for detector, days in detectors:
                 held = np.isin(day_of(part.times[rows]), days)
                 said[rows][held], truth[rows][held] = (
@@ -101,12 +110,23 @@ def _self_taught_notes(validation: Score | None) -> list[str]:
     ]
 
 
-def _notes(fitted: Fitted, validation: Score | None, timed: bool, from_scratch: bool) -> list[str]:
-    if not timed:
-        return [
-            "With no times, this is a plain model of voltage and current, and it could not be validated. "
-            "A file with a time column trains a far better one."
-        ]
+def _table_notes(model: Model, measures: Measures, table: Recording) -> list[str]:
+    if model.inputs == PLAIN:
+        kind = (
+            "This is a plain model of voltage and current. "
+            "For the daemon, a log of three days or more with a time column trains a far better one."
+        )
+    else:
+        kind = "This model goes by history, and so few rows have none to teach. Add --inputs plain to learn from them."
+    counted = tally(model, measures, table)
+    return [
+        kind,
+        f"It gets {counted.right:,} of {counted.rows:,} rows right. It learned from those rows, which flatters it.",
+        *([f"It is wrong at {counted.mistakes()}."] if len(counted.wrong) else []),
+    ]
+
+
+def _log_notes(fitted: Fitted, validation: Score | None, from_scratch: bool) -> list[str]:
     if validation is None or not validation.switches:
         return [
             "The labels are too few to tell how good this model is. On two more days, label "

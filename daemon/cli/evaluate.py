@@ -4,84 +4,160 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+import numpy as np
 
 from ...drivers.errors import InputError
 from ...drivers.files.options import ReadOptions
 from ...drivers.files.sign import read_checked
-from ...drivers.reading import Measures
-from ...models.baselines.comparison import LADDER, first_test_row, reliance, score_from, score_model
+from ...drivers.reading import Measures, State
+from ...drivers.recording import Recording
+from ...models.baselines.comparison import LADDER, PLAIN_LADDER, assess, first_test_row, score_from
 from ...models.baselines.hysteresis import tune_hysteresis
+from ...models.baselines.rows import is_table
+from ...models.baselines.tables import as_table, learn, right_when_held_out, tally
 from ...models.evaluation import Score
-from ...models.modelfile import load_model, shipped_model
+from ...models.inputs.stream import PLAIN
+from ...models.modelfile import Model, load_model, shipped_model
 from ...models.train import train as train_model
 from ...models.training.labels import check_labels
 from ...models.training.sensors import sensor_of
-from .options import FILE
+from ..config import load_config
+from ..times import parse_range
+from .options import FILE, config_option
 from .progress import progress_bar
 from .reading_options import measures_option, reading_options
+from .source import from_store, since_option, until_option, within
 
 RELIED_ON_MIN = 0.1  # wrong minutes a day
+MAX_RELIED_ON = 5
 
 
 @click.command()
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE, required=False)
 @click.option("--model", "model_paths", type=FILE, multiple=True, help="A model to compare; may be repeated.")
 @click.option("--ladder", is_flag=True, help="Also train a perceptron, 1, 2 and 3 hidden layers, and history models.")
 @click.option("--train-days", type=click.IntRange(min=1), help="Labelled days to learn from; by default, half.")
+@config_option
+@since_option
+@until_option
 @measures_option("it is worked out")
 @reading_options
 def evaluate(
-    file: Path,
+    file: Path | None,
     model_paths: tuple[Path, ...],
     ladder: bool,
     train_days: int | None,
+    config_path: Path,
+    since: str | None,
+    until: str | None,
     measures: Measures | None,
     reading: ReadOptions,
 ) -> None:
-    """Compare models on a labelled file.
+    """Compare models on a labelled FILE or, with none, on what you have labelled in the daemon's store.
 
-    The shipped model and a hysteresis rule are always there. The rule and the ladder learn from the first days, and
-    all are scored on the rest.
+    On a log, the shipped model and a hysteresis rule are always there. The rule and the ladder learn from the first
+    days, and all are scored on the rest.
+
+    On a table, which has no dates or no more than 200 rows, it counts the rows that are right. With no --model, it
+    trains a perceptron and 1, 2 and 3 hidden layers.
     """
     models = {"shipped": shipped_model()} | {str(path): load_model(path) for path in model_paths}
-    recording = read_checked(file, reading, measures, must_be_net=False)
-    if not recording.timed:
-        raise InputError(f"{file}: no time column, and the scores are in minutes and days")
-    check_labels([recording])
+    range_s = parse_range(since, until) if since or until else None
+    if file:
+        recording = within(file, read_checked(file, reading, measures, must_be_net=False), range_s)
+    else:
+        config = load_config(config_path)
+        excerpt = from_store(config, range_s, True, reading)
+        recording, measures = excerpt.readings, measures or config.sensor.measures
+        if excerpt.model_path:
+            models["in use"] = load_model(excerpt.model_path)
+            _note("in use: it may have learned from these labels, which would flatter it.")
+    table = is_table(recording)
+    ladder = ladder or (table and not model_paths)
+    if ladder or not table or recording.states.max() < 0:
+        check_labels([recording])
+    measures = measures or sensor_of([recording])
+    for name, model in list(models.items()):
+        if not recording.timed and model.inputs != PLAIN:
+            _note(f"{name}: left out, as it goes by history, and these rows have no dates.")
+            del models[name]
+        elif recording.timed and not model.serves(measures):
+            _note(f"{name}: left out, as it does not serve a `{measures}` sensor.")
+            del models[name]
+    if table:
+        _compare_on_table(models, measures, recording, ladder)
+    else:
+        _compare_on_log(models, measures, recording, ladder, train_days)
+
+
+def _compare_on_table(models: dict[str, Model], measures: Measures, table: Recording, ladder: bool) -> None:
+    if not (models or ladder):
+        raise InputError("no model is left to score. `pondpower train` makes one from this table")
+    counts = np.bincount(table.states[table.states >= 0], minlength=2)
+    total, sample = int(counts.sum()), as_table(table)
+    held_out: dict[str, int | None] = {}
+    for name, options in PLAIN_LADDER.items() if ladder else ():
+        models[name], held_out[name] = learn(sample, measures, options), right_when_held_out(sample, measures, options)
+    tallies = {name: tally(model, measures, table) for name, model in models.items()}
+    right = {f"always {State(counts.argmax()).word}": int(counts.max())}
+    right |= {name: counted.right for name, counted in tallies.items()}
+    second = {name: f"{count:,} of {len(sample):,}" for name, count in held_out.items() if count is not None}
+
+    width = max(map(len, right))
+    click.echo(f"Scored on {total:,} labelled rows: {counts[State.BATTERY]:,} battery, {counts[State.GRID]:,} grid.\n")
+    click.echo(f"{'':{width}}{'rows right':>19}" + ("  when held out" if second else ""))
+    for name, count in right.items():
+        click.echo(f"{name:{width}}{f'{count:,} of {total:,}':>19}{second.get(name, ''):>15}".rstrip())
+    if second:
+        click.echo('\n"Held out" puts each row to a copy that did not learn from it, and is the fairer score.')
+    if mistakes := [f"  {name}: {counted.mistakes()}" for name, counted in tallies.items() if len(counted.wrong)]:
+        click.echo("\n".join(["\nWhere each is wrong:", *mistakes]))
+
+
+def _compare_on_log(
+    models: dict[str, Model], measures: Measures, recording: Recording, ladder: bool, train_days: int | None
+) -> None:
     first = first_test_row(recording, train_days)
     if not first:
-        click.echo("No labelled day is left to hold out, so these scores flatter whatever learned here.", err=True)
-    training_days = recording[: first or None]
-    measures = measures or sensor_of([recording])
-    for name in [name for name, model in models.items() if not model.serves(measures)]:
-        click.echo(f"{name}: left out, as it does not serve a `{measures}` sensor.", err=True)
-        del models[name]
+        _note("No labelled day is left to hold out, so these scores flatter whatever learned here.")
+    training_days, scored_s = recording[: first or None], recording.times[first:][recording.states[first:] >= 0]
     for name, model in models.items():
-        if model.info.get("first_label_s", 0) <= recording.times[first] < model.info.get("last_label_s", 0):
-            click.echo(f"{name}: trained on some of the days that are scored, which flatters it.", err=True)
+        if model.info.get("first_label_s", 0) <= scored_s[-1] and scored_s[0] < model.info.get("last_label_s", 0):
+            _note(f"{name}: trained on some of the days that are scored, which flatters it.")
     for name, options in LADDER.items() if ladder else ():
-        with progress_bar(name) as progress:
+        with progress_bar(f"Training {name}") as progress:
             models[name] = train_model(training_days, replace(options, measures=measures), progress).model
 
     rule = tune_hysteresis(training_days, measures)
     scores = {"hysteresis rule": score_from(first, recording, rule.run(recording.volts, recording.amps))}
-    _print_scores(scores | {name: score_model(model, measures, recording, first) for name, model in models.items()})
+    reliance = {}
+    for name, model in models.items():
+        with progress_bar(f"Scoring {name}") as progress:
+            scores[name], reliance[name] = assess(model, measures, recording, first, progress)
+    _print_scores(scores)
     click.echo(
         f"\nThe rule: battery above {rule.on_volts:.2f} V or on a drain over {rule.drain_amps:.1f} A, "
-        f"else grid below {rule.off_volts:.2f} V.\n"
-        "What each model relies on, as the wrong minutes a day added without those inputs:"
+        f"else grid below {rule.off_volts:.2f} V."
     )
-    for name, model in models.items():
-        needs = [f"{group} +{m:.1f}" for group, m in reliance(model, measures, recording, first) if m >= RELIED_ON_MIN]
-        click.echo(f"  {name}: {', '.join(needs[:5]) or 'no one group alone'}")
+    if reliance:
+        click.echo("What each model relies on, as the wrong minutes a day added without those inputs:")
+    for name, groups in reliance.items():
+        needs = [f"{group} +{minutes:.1f}" for group, minutes in groups[:MAX_RELIED_ON] if minutes >= RELIED_ON_MIN]
+        click.echo(f"  {name}: {', '.join(needs) or 'no one group alone'}")
 
 
 def _print_scores(scores: dict[str, Score]) -> None:
     any_score, width = next(iter(scores.values())), max(map(len, scores))
-    click.echo(f"Scored on {any_score.days:.1f} labelled days with {any_score.switches} switches.\n")
+    days, switches = any_score.days, any_score.switches
+    span = f"{days:.1f} labelled days" if days >= 0.95 else f"{days * 24:.1f} labelled hours"
+    click.echo(f"Scored on {span} with {switches} {'switch' if switches == 1 else 'switches'}.\n")
     click.echo(f"{'':{width}}  wrong min/day  false flips/day  caught  missed  delay s")
     for name, got in scores.items():
         click.echo(
             f"{name:{width}}{got.wrong_min_a_day:15.1f}{got.false_flips_a_day:17.1f}"
             f"{got.caught:8.0%}{got.missed:8}{got.delay_s:9.0f}"
         )
+
+
+def _note(text: str) -> None:
+    click.echo(text, err=True)

@@ -1,6 +1,5 @@
 """`pondpower train`: make a model from a file, or from the store."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -15,10 +14,10 @@ from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, 
 from ...models.train import train as train_model
 from ..config import load_config
 from ..learning.job import labelled_recordings
-from ..privileges import become_owner
 from .options import FILE, config_option
 from .progress import progress_bar
 from .reading_options import measures_option, reading_options
+from .source import as_owner
 
 
 def _widths(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
@@ -52,6 +51,8 @@ def train(
     FILE is a CSV file or a workbook of readings. It needs no labels: where its state column is empty or missing, the
     model learns from hindsight. With no FILE, the daemon's store is used. This only writes the model;
     `retrain` also puts it to work.
+
+    On a table, which has no dates or no more than 200 rows, it says how many rows the model gets right.
     """
     options = TrainingOptions(**choices)
     if perceptron:
@@ -66,9 +67,7 @@ def train(
         recordings = [read_checked(file, reading, options.measures, must_be_net=False)]
     else:
         config = load_config(config_path)
-        # In a child process, since this one must stay the caller to write the model.
-        with ProcessPoolExecutor(1, initializer=become_owner, initargs=(config,)) as owner:
-            recordings = owner.submit(labelled_recordings, config).result()
+        recordings = as_owner(labelled_recordings, config)
         options = replace(options, measures=options.measures or config.sensor.measures)
     with progress_bar("Training") as progress:
         model, notes = train_model(recordings, options, progress)

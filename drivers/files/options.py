@@ -6,6 +6,7 @@ from msgspec import Struct
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 NO_COLUMN = "none"
+MAX_TABLE_ROWS = 200  # a file this short is a table of noted readings, and not a log
 
 
 class ReadOptions(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):

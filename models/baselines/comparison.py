@@ -1,6 +1,7 @@
 """Models side by side on the same labelled days."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,27 +9,36 @@ from ...drivers.reading import Measures
 from ...drivers.recording import Recording, States
 from ..detector import Detector, input_stream
 from ..evaluation import DAY_S, Score, score
-from ..inputs.stream import PLAIN
+from ..inputs.stream import PLAIN, row_blocks
+from ..mlp import Array
 from ..modelfile import Model
 from ..options import TrainingOptions
 from ..training.days import day_of
+from .rows import plain_matrix
 
 PLAIN_GROUPS = ("voltage", "current", "time of day", "time of day")
-LADDER = {
+PLAIN_LADDER = {
     "perceptron": TrainingOptions(hidden=(), inputs="plain"),
     "1 hidden layer": TrainingOptions(hidden=(32,), inputs="plain"),
     "2 hidden layers": TrainingOptions(hidden=(32, 16), inputs="plain"),
     "3 hidden layers": TrainingOptions(hidden=(32, 16, 8), inputs="plain"),
+}
+LADDER = PLAIN_LADDER | {
     "3 layers, history": TrainingOptions(hidden=(32, 16, 8), inputs="history"),
     "fine-tuned": TrainingOptions(),
 }
+
+
+class Assessment(NamedTuple):
+    score: Score
+    reliance: list[tuple[str, float]]  # wrong minutes a day added with each group of inputs at its mean, most first
 
 
 def first_test_row(recording: Recording, train_days: int | None) -> int:
     """Where the days to learn from end: by default, after half of the labelled days. 0 if none would be left."""
     days = np.unique(day_of(recording.times[recording.states >= 0]))
     train_days = train_days or len(days) // 2
-    if not recording.timed or not 0 < train_days < len(days):
+    if not 0 < train_days < len(days):
         return 0
     return int(np.searchsorted(recording.times, days[train_days] * DAY_S))
 
@@ -44,20 +54,35 @@ def score_model(model: Model, measures: Measures, recording: Recording, first: i
     )
 
 
-def reliance(model: Model, measures: Measures, recording: Recording, first: int) -> Sequence[tuple[str, float]]:
-    """The wrong minutes a day that are added when each group of inputs is held at its mean, most first."""
+def input_blocks(model: Model, measures: Measures, recording: Recording) -> Iterator[tuple[slice, Array]]:
+    """As `InputStream.blocks`, without the history that it tracks even for a plain model."""
     columns = recording.times, recording.volts, recording.amps
-    mean = np.sum([inputs.sum(axis=0) for _, inputs in input_stream(model, measures).blocks(*columns)], axis=0)
-    mean /= len(recording)
+    if model.inputs != PLAIN:
+        return input_stream(model, measures).blocks(*columns)
+    return ((rows, plain_matrix(*(column[rows] for column in columns))) for rows in row_blocks(len(recording)))
+
+
+def assess(
+    model: Model, measures: Measures, recording: Recording, first: int, progress: Callable[[float], object]
+) -> Assessment:
+    """The rows before `first` are history only."""
+    detector, said, sums = Detector(model, measures), np.empty(len(recording), np.int8), []
+    for rows, inputs in input_blocks(model, measures, recording):
+        said[rows] = detector.decide(recording.times[rows], inputs)[0]
+        sums.append(inputs.sum(axis=0))
+    usual, mean = score_from(first, recording, said), np.sum(sums, axis=0) / len(recording)
+
     group_of = np.array(PLAIN_GROUPS if model.inputs == PLAIN else [name.partition(".")[0] for name in model.inputs])
-    groups = list(dict.fromkeys(group_of.tolist()))
-    detectors = [Detector(model, measures) for _ in groups]
-    said = np.empty((len(groups), len(recording)), np.int8)
-    for rows, inputs in input_stream(model, measures).blocks(*columns):
-        for index, group in enumerate(groups):
-            said[index, rows] = detectors[index].decide(
-                recording.times[rows], np.where(group_of == group, mean, inputs)
-            )[0]
-    usual = score_model(model, measures, recording, first).wrong_min_a_day
-    added = [score_from(first, recording, states).wrong_min_a_day - usual for states in said]
-    return sorted(zip((group.replace("_", " ") for group in groups), added, strict=True), key=lambda item: -item[1])
+    without = {group: (Detector(model, measures), said.copy()) for group in group_of.tolist()}
+    for rows, inputs in input_blocks(model, measures, recording):
+        for group, (detector, states) in without.items():
+            columns = group_of == group
+            kept, inputs[:, columns] = inputs[:, columns], mean[columns]
+            states[rows] = detector.decide(recording.times[rows], inputs)[0]
+            inputs[:, columns] = kept
+        progress(rows.stop / len(recording))
+    added = {
+        group.replace("_", " "): score_from(first, recording, states).wrong_min_a_day - usual.wrong_min_a_day
+        for group, (_, states) in without.items()
+    }
+    return Assessment(usual, sorted(added.items(), key=lambda item: -item[1]))

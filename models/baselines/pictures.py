@@ -1,99 +1,115 @@
-"""One figure of a model at work: the voltage-current plane, a day's timeline, and the training curves."""
-
-from datetime import datetime
+"""The two pictures of `plot`: one model at work, and the plain models side by side."""
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from ...drivers.reading import Measures, State
-from ...drivers.recording import Floats, Recording, States
+from ...drivers.reading import Measures
+from ...drivers.recording import Recording
 from ..detector import Detector
-from ..evaluation import DAY_S, changes
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
+from .comparison import PLAIN_LADDER, input_blocks
+from .plane import draw_path, draw_plane, legend_entries, uses_clock
+from .tables import MAX_ROWS, Tally, as_table, learn, tally
+from .timeline import draw_timeline
 
-COLOURS = {State.BATTERY: "#1b9e77", State.GRID: "#d95f02"}
-MAX_POINTS = 4000
-ARROWS = 48
-GRID_POINTS = 48
-STEADY_READINGS = 5
+WIDTH, PLANE_HEIGHT, TIMELINE_HEIGHT, CURVES_HEIGHT = 12, 5.5, 5.5, 2.2  # inches
 
 
-def draw(model: Model, measures: Measures, recording: Recording, midnight: datetime | None) -> Figure:
-    """`midnight` begins the day to show. Without it, the rows have no times and all are shown."""
-    said, beliefs = Detector(model, measures).run(recording.times, recording.volts, recording.amps)
-    start_s = midnight.timestamp() if midnight else recording.times[0]
-    day = slice(*np.searchsorted(recording.times, [start_s, start_s + DAY_S])) if midnight else slice(None)
-    figure = Figure(figsize=(12, 8), layout="constrained")
-    panels = figure.subplot_mosaic(
-        [["plane", "curves"], ["day", "day"], ["belief", "belief"]], width_ratios=[2, 1], height_ratios=[5, 3, 1]
-    )
-    _plane(panels["plane"], recording, day)
-    _boundary(panels["plane"], model, measures, start_s + DAY_S / 2)
-    _curves(panels["curves"], model)
-    across = (recording.times[day] - start_s) / (3600 if midnight else 1)
-    _timeline(panels["day"], across, recording[day], said[day])
-    panels["day"].set_title(f"{f'{midnight:%Y-%m-%d}' if midnight else 'Every row'}: labels shaded, flips dashed")
-    panels["belief"].sharex(panels["day"])
-    panels["belief"].plot(across, beliefs[day], color="black", linewidth=1)
-    panels["belief"].set(ylabel="P(battery)", xlabel="Hour" if midnight else "Row", ylim=(-0.1, 1.1))
+def draw_ladder(measures: Measures, recording: Recording) -> Figure:
+    """Each model learns from the points that are drawn, and from nothing that is not on the axes."""
+    table, labelled = as_table(recording), int((recording.states >= 0).sum())
+    figure = Figure(figsize=(WIDTH, 9), layout=ConstrainedLayoutEngine(rect=(0, 0.04, 1, 0.96)))  # room for the legend
+    panels = figure.subplots(2, 2, sharex=True, sharey=True)
+    for axes, (name, options) in zip(panels.flat, PLAIN_LADDER.items(), strict=True):
+        model = learn(table, measures, options)
+        draw_plane(axes, model, table)
+        axes.set_title(f"{name.capitalize()}{_widths(model)}: {_right(tally(model, measures, table))}")
+        axes.label_outer()
+    rows = f"{len(table):,} rows" if len(table) == labelled else f"{len(table):,} of the {labelled:,} labelled rows"
+    figure.suptitle(f"Battery or grid? Four networks that learned from the voltage and current of {rows}", size=14)
+    figure.legend(handles=legend_entries(table), loc="lower center", ncols=5, frameon=False)
     return figure
 
 
-def _plane(axes: Axes, recording: Recording, day: slice) -> None:
-    points = recording[:: len(recording) // MAX_POINTS + 1]
-    for state, colour in (COLOURS | {State.UNKNOWN: "silver"}).items():
-        if len(shown := points[points.states == state]):
-            label = "no label" if state is State.UNKNOWN else state.word
-            axes.scatter(
-                shown.volts, shown.amps, s=5 if len(points) > 200 else 40, color=colour, label=label, alpha=0.5
-            )
-    path = recording[day]
-    path = path[np.unique(np.linspace(0, len(path) - 1, ARROWS).astype(np.intp))]
-    for index in range(1, len(path)):
-        head, tail = ((path.volts[row], path.amps[row]) for row in (index, index - 1))
-        axes.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "#333", "shrinkA": 0, "shrinkB": 0})
-    axes.set(xlabel="Volts", ylabel="Amps")
-    axes.legend(loc="upper left", title="Arrows: in time order")
+def draw_model(
+    model: Model, name: str, measures: Measures, recording: Recording, shown_s: tuple[float, float] | None
+) -> Figure:
+    """`shown_s` is the range of the timeline. A table needs none.
+
+    A model that goes by history has no boundary: the same voltage and current can get either answer.
+    """
+    first, end = np.searchsorted(recording.times, shown_s).tolist() if shown_s else (0, len(recording))
+    plain, has_curves = model.inputs == PLAIN, bool(model.info.get("curves"))
+    heights = {
+        "plane": PLANE_HEIGHT * plain,
+        "timeline": TIMELINE_HEIGHT * bool(shown_s or not plain),
+        "curves": CURVES_HEIGHT * (has_curves and not plain),
+    }
+    heights = {part: height for part, height in heights.items() if height}
+    figure = Figure(figsize=(WIDTH, sum(heights.values())), layout="constrained")
+    rows = figure.subfigures(len(heights), squeeze=False, height_ratios=list(heights.values()))
+    parts = dict(zip(heights, rows.flat, strict=True))
+    title = f"How {name} decides"
+    if plain:
+        _draw_boundary(parts["plane"], model, measures, recording, recording[first:end] if shown_s else None)
+    elif not shown_s:
+        title += f": {_right(tally(model, measures, recording))}\nIt goes by history, of which a table has too little"
+    if "timeline" in parts:
+        detector, past = Detector(model, measures), recording[:end]  # no answer depends on a later reading
+        blocks = [detector.decide(past.times[block], inputs) for block, inputs in input_blocks(model, measures, past)]
+        said, beliefs = (np.concatenate(column)[first:] for column in zip(*blocks, strict=True))
+        draw_timeline(parts["timeline"], past[first:], said, beliefs, by_row=not shown_s)
+    if "curves" in parts:
+        _draw_curves(parts["curves"].subplots(), model)
+    figure.suptitle(title, size=14)
+    return figure
 
 
-def _boundary(axes: Axes, model: Model, measures: Measures, noon_s: float) -> None:
-    def belief(volts: float, amps: float) -> float:
-        detector = Detector(model, measures)
-        return [detector.step(noon_s + second, volts, amps)[1] for second in range(STEADY_READINGS)][-1]
-
-    volts, amps = (np.linspace(*limits, GRID_POINTS) for limits in (axes.get_xlim(), axes.get_ylim()))
-    beliefs = np.array([[belief(v, a) for v in volts.tolist()] for a in amps.tolist()])
-    axes.contourf(volts, amps, beliefs, [-1, 0.5, 2], colors=[COLOURS[State.GRID], COLOURS[State.BATTERY]], alpha=0.12)
-    if beliefs.min() < 0.5 < beliefs.max():
-        axes.contour(volts, amps, beliefs, [0.5], colors="black", linewidths=1)
-    history = f", after {STEADY_READINGS} steady readings and no other history" if model.inputs != PLAIN else ""
-    axes.set_title(f"Decision boundary at noon{history}")
-
-
-def _timeline(axes: Axes, across: Floats, day: Recording, said: States) -> None:
-    for state, colour in COLOURS.items():
-        shade = {"color": colour, "alpha": 0.15, "linewidth": 0, "transform": axes.get_xaxis_transform()}
-        axes.fill_between(across, 0, 1, where=day.states == state, step="post", **shade)  # type: ignore[arg-type]
-    axes.plot(across, day.amps, color="#1f4e9c", linewidth=0.8)
-    axes.set_ylabel("Amps", color="#1f4e9c")
-    flips = changes(said)[1]
-    colours = [COLOURS[State(state)] for state in said[flips]]
-    axes.vlines(across[flips], 0, 1, colours, "dashed", transform=axes.get_xaxis_transform())
-    right = axes.twinx()
-    right.plot(across, day.volts, color="#555", linewidth=0.8)
-    right.set_ylabel("Volts", color="#555")
-    axes.set_xlim(0, max(across[-1], 1))
+def _draw_boundary(
+    figure: SubFigure, model: Model, measures: Measures, recording: Recording, day: Recording | None
+) -> None:
+    plane, curves = figure.subplots(1, 2, width_ratios=[5, 2])
+    if recording.states.max() < 0:
+        points = recording[:: len(recording) // MAX_ROWS + 1]
+    else:  # a few labels must not be thinned away among many readings that have none
+        others = recording[recording.states < 0]
+        points = Recording.join([as_table(recording), others[:: len(others) // MAX_ROWS + 1]])
+    draw_plane(plane, model, points)
+    counted, drawn = tally(model, measures, recording), int((points.states >= 0).sum())
+    title = f"{'Perceptron' if model.perceptron else 'Plain MLP'}{_widths(model)}: {_right(counted)}"
+    title += f" ({drawn:,} drawn)" if drawn < counted.rows else ""
+    if uses_clock(model):
+        title += "\nIt also uses the time of day, so each spot is shaded for the time of the nearest reading"
+    plane.set_title(title, size=11)
+    entries = legend_entries(points) + ([draw_path(plane, day)] if day else [])
+    plane.legend(handles=entries, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3, frameon=False)
+    _draw_curves(curves, model)
 
 
-def _curves(axes: Axes, model: Model) -> None:
+def _draw_curves(axes: Axes, model: Model) -> None:
     curves = model.info.get("curves", {})
-    axes.set(title="Training", xlabel="Epoch", ylabel="Share of mistakes" if model.perceptron else "Loss")
-    for name, label, first in (("training", "training", 1), ("validation", "held-out days", 0)):
+    axes.set(title="How it learned: lower is better", xlabel="Passes over the examples (epochs)")
+    axes.set_ylabel("Share of mistakes" if model.perceptron else "Error (loss)")
+    for name, label, first, colour in (
+        ("training", "what it learned from", 1, "#1f4e9c"),
+        ("validation", "held-out days", 0, "#888"),
+    ):
         if losses := curves.get(name):
-            axes.plot((first + np.arange(len(losses))) * curves["every"], losses, label=label)
+            axes.plot((first + np.arange(len(losses))) * curves["every"], losses, ".-", label=label, color=colour)
     if axes.lines:
+        axes.set_ylim(bottom=0)
         axes.legend()
     else:
         axes.text(0.5, 0.5, "This model has no curves", ha="center", transform=axes.transAxes)
+
+
+def _widths(model: Model) -> str:
+    hidden = model.network.sizes[1:-1]
+    return f" ({' + '.join(map(str, hidden))} neurons)" if hidden else ""
+
+
+def _right(counted: Tally) -> str:
+    return f"{counted.right:,} of {counted.rows:,} rows right" if counted.rows else "no row has a label"

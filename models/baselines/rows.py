@@ -5,8 +5,24 @@ from functools import partial
 
 import numpy as np
 
+from ...drivers.files.options import MAX_TABLE_ROWS
+from ...drivers.recording import Floats, Recording
+from ..inputs.past import BlockPast
+from ..inputs.stream import plain_inputs
 from ..mlp import ACTIVATIONS, Array
 from ..training.optimisers import Batch
+
+CLOCK = slice(2, None)  # of the plain inputs, those that give the time of day
+
+
+def is_table(*parts: Recording) -> bool:
+    """Whether the rows have no times, or are too few to be a log. Either way they have no history to learn from."""
+    return not all(part.timed for part in parts) or sum(map(len, parts)) <= MAX_TABLE_ROWS
+
+
+def plain_matrix(times: Floats, volts: Floats, amps: Floats) -> Array:
+    """A plain model's inputs, with a row for each reading."""
+    return np.column_stack(plain_inputs(BlockPast(), times, volts, amps)).astype(np.float32)
 
 
 class Rows:

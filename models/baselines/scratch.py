@@ -9,8 +9,7 @@ from ...drivers.reading import Measures
 from ...drivers.recording import Recording, States
 from ..belief import CALM, OUTPUTS
 from ..inputs.choice import live_inputs
-from ..inputs.past import BlockPast
-from ..inputs.stream import PLAIN, plain_inputs
+from ..inputs.stream import PLAIN
 from ..mlp import Array, Network
 from ..modelfile import Model
 from ..options import TrainingOptions
@@ -20,7 +19,7 @@ from ..training.fitting import Fitted, fit
 from ..training.optimisers import Batches, Optimiser
 from ..training.sequences import Sequences
 from ..training.teaching import Lesson
-from .rows import Rows, cross_entropy, perceptron_epoch
+from .rows import CLOCK, Rows, cross_entropy, is_table, perceptron_epoch, plain_matrix
 
 HIDDEN = (32, 16)
 RATES = {"adam": 0.005, "rmsprop": 0.003, "sgd": 0.05}
@@ -36,9 +35,9 @@ def train_from_scratch(
     rng = np.random.default_rng(options.seed)
     recordings = [lesson.readings for lesson in lessons]
     hidden = HIDDEN if options.hidden is None else options.hidden
-    timed = all(part.timed for part in recordings)
-    kind = options.inputs or ("history" if timed and hidden else "plain")
-    held_out = next(iter(folds(recordings)), np.empty(0, np.int64))
+    table = is_table(*recordings)
+    kind = options.inputs or ("history" if hidden and not table else "plain")
+    held_out = next(iter([] if table else folds(recordings)), np.empty(0, np.int64))
     names = live_inputs() if kind == "history" else PLAIN
     examples = site_examples(lessons, names, measures, None) if kind == "history" else None
 
@@ -61,7 +60,7 @@ def train_from_scratch(
                 labelled.days,
             )
         else:
-            inputs, states, days = _plain_rows(recordings, timed)
+            inputs, states, days = _plain_rows(recordings, table)
         held = np.isin(days, held_out)
         mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
         scale = (spread > 1e-3) / np.maximum(spread, 1e-3)
@@ -80,7 +79,8 @@ def train_from_scratch(
         if hidden:
             return optimiser.epoch(batches, share * (options.rate or RATES[options.optimiser]), rng)
         order = rng.permutation(len(rows.inputs))
-        rate = options.rate or PERCEPTRON_RATE
+        # No line fits most tables, and at a steady rate the last one would be wherever the last mistake threw it.
+        rate = (options.rate or PERCEPTRON_RATE) * (share if table else 1)
         return perceptron_epoch(network.weights, rows.inputs[order], rows.states[order, 0], rate)
 
     epochs = options.epochs or max(EPOCHS, min(MIN_STEPS // math.ceil(steps), 500))
@@ -93,11 +93,11 @@ def train_from_scratch(
     return Fitted(model, curve, [(model, held_out)] if len(held_out) else [])
 
 
-def _plain_rows(recordings: Sequence[Recording], timed: bool) -> tuple[Array, States, Days]:
+def _plain_rows(recordings: Sequence[Recording], table: bool) -> tuple[Array, States, Days]:
     every = math.ceil(sum(int((part.states >= 0).sum()) for part in recordings) / MAX_PLAIN_ROWS)
     rows = Recording.join(part[np.flatnonzero(part.states >= 0)[::every]] for part in recordings)
-    inputs = np.column_stack(plain_inputs(BlockPast(), rows.times, rows.volts, rows.amps)).astype(np.float32)
+    inputs = plain_matrix(rows.times, rows.volts, rows.amps)
     days = day_of(rows.times)
-    if not timed or len(np.unique(days)) < 2:
-        inputs[:, 2:] = 0  # within one day, the clock alone would explain the labels
+    if table or len(np.unique(days)) < 2:
+        inputs[:, CLOCK] = 0  # the clock alone would explain a few rows, or the labels of one day
     return inputs, rows.states, days

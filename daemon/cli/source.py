@@ -1,0 +1,60 @@
+"""Where `train`, `evaluate` and `plot` get their readings: a file, or else the store."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import numpy as np
+
+from ...drivers.errors import InputError
+from ...drivers.files.options import ReadOptions
+from ...drivers.reading import State
+from ...drivers.recording import Recording
+from ..config import Config
+from ..learning.excerpt import Excerpt, read_excerpt
+from ..learning.registry import Range
+from ..privileges import become_owner
+from ..times import spoken
+
+Result = TypeVar("Result")
+
+since_option = click.option("--since", metavar="TIME", help="Such as 2026-06-21, 'yesterday 23:00' or '2h ago'.")
+until_option = click.option("--until", metavar="TIME", help="Up to but not including this time.")
+
+
+def as_owner(read: Callable[..., Result], config: Config, *more: Any) -> Result:
+    """Read the store in a child process, since this one must stay the caller to use the caller's files."""
+    with ProcessPoolExecutor(1, initializer=become_owner, initargs=(config,)) as owner:
+        return owner.submit(read, config, *more).result()
+
+
+def from_store(config: Config, range_s: Range | None, only_labelled: bool, reading: ReadOptions) -> Excerpt:
+    if reading != ReadOptions():
+        raise click.UsageError("the options that say how to read a file need a FILE")
+    excerpt = as_owner(read_excerpt, config, range_s, only_labelled)
+    if excerpt.cut_short:
+        click.echo(
+            f"That is too much to read at once, so this begins at {spoken(excerpt.since_s)}. "
+            "For earlier times, give --until.",
+            err=True,
+        )
+    return excerpt
+
+
+def within(file: Path, recording: Recording, range_s: Range | None) -> Recording:
+    """Rows before the range stay as history, with no labels."""
+    if not range_s:
+        return recording
+    if not recording.timed:
+        raise InputError(f"{file} has no dates to choose its rows by")
+    first, end = np.searchsorted(recording.times, range_s)
+    if first == end:
+        raise InputError(
+            f"{file} has no readings then. It runs from {spoken(recording.times[0])} to {spoken(recording.times[-1])}"
+        )
+    states = recording.states[:end].copy()
+    states[:first] = State.UNKNOWN
+    return replace(recording[:end], states=states)

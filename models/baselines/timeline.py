@@ -1,0 +1,86 @@
+"""Readings along time, with a model's answers beside the labels."""
+
+from datetime import date
+
+import numpy as np
+from dateutil.tz import tzlocal  # type: ignore[import-untyped, unused-ignore]
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import SubFigure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from ...drivers.recording import Floats, Recording, States
+from ..evaluation import DAY_S, changes, row_seconds
+from .colours import STATES, WRONG
+
+BARS = ("Your label", "Model's answer", "Wrong")
+
+
+def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Floats, by_row: bool) -> None:
+    """`by_row` is for a table, whose rows are drawn a step apart whatever their times."""
+    volts, amps, belief, bars = figure.subplots(4, sharex=True, height_ratios=[3, 3, 2, 2])
+    wrong = (shown.states >= 0) & (said != shown.states)
+    if by_row:
+        starts = np.arange(len(shown)) + 0.5
+        across, ends, gaps = starts + 0.5, starts + 1, np.empty(0, np.intp)
+        bars.set_xlabel("Row, in time order" if shown.timed else "Row")
+        bars.xaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        seconds = row_seconds(shown.times)
+        across = starts = shown.times / DAY_S  # matplotlib counts days from 1970
+        ends, gaps = starts + seconds / DAY_S, np.flatnonzero(np.diff(shown.times) > seconds[:-1]) + 1
+        locator = AutoDateLocator(tzlocal())  # type: ignore[no-untyped-call]
+        bars.xaxis.set_major_locator(locator)
+        bars.xaxis.set_major_formatter(ConciseDateFormatter(locator, tzlocal(), show_offset=False))  # type: ignore[no-untyped-call]
+        bars.set_xlabel("Local time")
+        volts.set_title(_summary(shown, said, seconds, wrong))
+    for axes, values, label in (
+        (volts, shown.volts, "Battery\nvoltage (V)"),
+        (amps, shown.amps, "Current (A)"),
+        (belief, beliefs, "Chance of\nbattery"),
+    ):
+        line = np.insert(across, gaps, np.nan), np.insert(values, gaps, np.nan)
+        axes.plot(*line, ".-" if by_row else "-", color="#1f4e9c", linewidth=0.9)
+        axes.set_ylabel(label)
+        axes.grid(alpha=0.3)
+    belief.set_ylim(-0.1, 1.1)
+    belief.yaxis.set_major_formatter(PercentFormatter(1))
+
+    for state, colour in STATES.items():
+        _bar(bars, 0, _runs(starts, ends, gaps, shown.states == state), colour)
+        _bar(bars, 1, _runs(starts, ends, gaps, said == state), colour)
+    _bar(bars, 2, _runs(starts, ends, gaps, wrong), WRONG)
+    bars.set_yticks(range(len(BARS)), BARS)
+    bars.set(ylim=(len(BARS) - 0.4, -0.6), xlim=(starts[0], max(ends[-1], starts[0] + 60 / DAY_S)))
+    entries = [Patch(color=colour, label=state.word) for state, colour in STATES.items()]
+    entries += [Patch(color=WRONG, label="wrong"), Patch(facecolor="white", edgecolor="#888", label="no label")]
+    bars.legend(handles=entries, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, labelspacing=0.2)
+
+
+def _summary(shown: Recording, said: States, seconds: Floats, wrong: NDArray[np.bool_]) -> str:
+    count = len(changes(said)[0])
+    flips = f"{count:,} {'flip' if count == 1 else 'flips'}"
+    if shown.states.max() < 0:
+        return f"{_dates(shown)}: {flips}, and no label to check them against"
+    wrong_min, labelled_min = (float(seconds.sum(where=rows)) / 60 for rows in (wrong, shown.states >= 0))
+    wrong_for = f"{wrong_min:,.{1 if wrong_min < 10 else 0}f}" if wrong_min else "0"
+    return f"{_dates(shown)}: {flips}, and wrong for {wrong_for} of {labelled_min:,.0f} labelled minutes"
+
+
+def _dates(shown: Recording) -> str:
+    first, last = (date.fromtimestamp(time_s) for time_s in shown.times[[0, -1]])
+    return f"{first}" if first == last else f"{first} to {last}"
+
+
+def _runs(starts: Floats, ends: Floats, gaps: NDArray[np.intp], chosen: NDArray[np.bool_]) -> list[tuple[float, float]]:
+    """The start and the length of each unbroken run of chosen rows."""
+    firsts = np.union1d(np.flatnonzero(np.diff(chosen, prepend=~chosen[0])), gaps)
+    lasts = np.append(firsts[1:], len(chosen)) - 1
+    firsts, lasts = firsts[chosen[firsts]], lasts[chosen[firsts]]
+    return list(zip(starts[firsts].tolist(), (ends[lasts] - starts[firsts]).tolist(), strict=True))
+
+
+def _bar(axes: Axes, place: int, runs: list[tuple[float, float]], colour: str) -> None:
+    axes.broken_barh(runs, (place - 0.4, 0.8), color=colour, linewidth=0.6)  # the edge keeps a brief run in sight
