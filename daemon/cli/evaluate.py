@@ -14,7 +14,7 @@ from ...drivers.recording import Recording
 from ...models.baselines.comparison import LADDER, PLAIN_LADDER, assess, first_test_row, score_from
 from ...models.baselines.hysteresis import tune_hysteresis
 from ...models.baselines.rows import is_table
-from ...models.baselines.tables import as_table, learn, right_when_held_out, tally
+from ...models.baselines.tables import as_table, learn, right_when_held_out, tally, uses_clock
 from ...models.evaluation import Score
 from ...models.inputs.stream import PLAIN
 from ...models.modelfile import Model, load_model, shipped_model
@@ -78,13 +78,16 @@ def evaluate(
         check_labels([recording])
     measures = measures or sensor_of([recording])
     for name, model in list(models.items()):
-        if not recording.timed and model.inputs != PLAIN:
-            _note(f"{name}: left out, as it goes by history, and these rows have no dates.")
+        if not recording.timed and (model.inputs != PLAIN or uses_clock(model)):
+            needs = "the time of day" if model.inputs == PLAIN else "history"
+            _note(f"{name}: left out, as it goes by {needs}, and these rows have no dates.")
             del models[name]
         elif recording.timed and not model.serves(measures):
             _note(f"{name}: left out, as it does not serve a `{measures}` sensor.")
             del models[name]
     if table:
+        if train_days:
+            _note("--train-days is left aside, as a table is scored whole.")
         _compare_on_table(models, measures, recording, ladder)
     else:
         _compare_on_log(models, measures, recording, ladder, train_days)
@@ -95,6 +98,9 @@ def _compare_on_table(models: dict[str, Model], measures: Measures, table: Recor
         raise InputError("no model is left to score. `pondpower train` makes one from this table")
     counts = np.bincount(table.states[table.states >= 0], minlength=2)
     total, sample = int(counts.sum()), as_table(table)
+    for name, model in models.items():
+        if model.info.get("labelled_rows") == total:
+            _note(f"{name}: seems to have learned from these rows, which flatters it.")
     held_out: dict[str, int | None] = {}
     for name, options in PLAIN_LADDER.items() if ladder else ():
         models[name], held_out[name] = learn(sample, measures, options), right_when_held_out(sample, measures, options)

@@ -64,7 +64,7 @@ def plot(
     range_s = parse_range(since, until) if since or until else None
     shown_s = _whole(day) if day else range_s
     model = load_model(model_path) if model_path else shipped_model()
-    name = f"model {model_path.name}" if model_path else "the shipped model"
+    name = model_path.name if model_path else "the shipped model"
     if file:
         said, measures = measures or unless_net(model.measures[0]), measures or model.measures[0]
         recording = read_checked(file, reading, said, must_be_net=not ladder)

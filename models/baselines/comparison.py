@@ -16,6 +16,7 @@ from ..options import TrainingOptions
 from ..training.days import day_of
 from .rows import plain_matrix
 
+SETTLE_S = DAY_S  # by when a belief has forgotten where it started
 PLAIN_GROUPS = ("voltage", "current", "time of day", "time of day")
 PLAIN_LADDER = {
     "perceptron": TrainingOptions(hidden=(), inputs="plain"),
@@ -75,6 +76,8 @@ def assess(
     group_of = np.array(PLAIN_GROUPS if model.inputs == PLAIN else [name.partition(".")[0] for name in model.inputs])
     without = {group: (Detector(model, measures), said.copy()) for group in group_of.tolist()}
     for rows, inputs in input_blocks(model, measures, recording):
+        if recording.times[rows][-1] < recording.times[first] - SETTLE_S:
+            continue  # the inputs need all of the history, but the trials, which cost far more, do not
         for group, (detector, states) in without.items():
             columns = group_of == group
             kept, inputs[:, columns] = inputs[:, columns], mean[columns]

@@ -11,8 +11,8 @@ from ..detector import Detector
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
 from .comparison import PLAIN_LADDER, input_blocks
-from .plane import draw_path, draw_plane, legend_entries, uses_clock
-from .tables import MAX_ROWS, Tally, as_table, learn, tally
+from .plane import draw_path, draw_plane, legend_entries
+from .tables import MAX_ROWS, Tally, as_table, learn, tally, uses_clock
 from .timeline import draw_timeline
 
 WIDTH, PLANE_HEIGHT, TIMELINE_HEIGHT, CURVES_HEIGHT = 12, 5.5, 5.5, 2.2  # inches
@@ -25,7 +25,7 @@ def draw_ladder(measures: Measures, recording: Recording) -> Figure:
     panels = figure.subplots(2, 2, sharex=True, sharey=True)
     for axes, (name, options) in zip(panels.flat, PLAIN_LADDER.items(), strict=True):
         model = learn(table, measures, options)
-        draw_plane(axes, model, table)
+        draw_plane(axes, model, measures, table)
         axes.set_title(f"{name.capitalize()}{_widths(model)}: {_right(tally(model, measures, table))}")
         axes.label_outer()
     rows = f"{len(table):,} rows" if len(table) == labelled else f"{len(table):,} of the {labelled:,} labelled rows"
@@ -77,12 +77,13 @@ def _draw_boundary(
     else:  # a few labels must not be thinned away among many readings that have none
         others = recording[recording.states < 0]
         points = Recording.join([as_table(recording), others[:: len(others) // MAX_ROWS + 1]])
-    draw_plane(plane, model, points)
+    draw_plane(plane, model, measures, points)
     counted, drawn = tally(model, measures, recording), int((points.states >= 0).sum())
     title = f"{'Perceptron' if model.perceptron else 'Plain MLP'}{_widths(model)}: {_right(counted)}"
     title += f" ({drawn:,} drawn)" if drawn < counted.rows else ""
     if uses_clock(model):
-        title += "\nIt also uses the time of day, so each spot is shaded for the time of the nearest reading"
+        when = "the time of the nearest reading" if recording.timed else "midnight, as these rows have no dates"
+        title += f"\nIt also uses the time of day, so each spot is shaded for {when}"
     plane.set_title(title, size=11)
     entries = legend_entries(points) + ([draw_path(plane, day)] if day else [])
     plane.legend(handles=entries, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3, frameon=False)
@@ -100,7 +101,7 @@ def _draw_curves(axes: Axes, model: Model) -> None:
         if losses := curves.get(name):
             axes.plot((first + np.arange(len(losses))) * curves["every"], losses, ".-", label=label, color=colour)
     if axes.lines:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.legend()
     else:
         axes.text(0.5, 0.5, "This model has no curves", ha="center", transform=axes.transAxes)

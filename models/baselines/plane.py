@@ -10,12 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 
 from ...drivers.files.options import MAX_TABLE_ROWS
-from ...drivers.reading import State
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, Recording
 from ..modelfile import Model
 from .colours import STATES, WRONG
-from .rows import CLOCK
-from .tables import lean
+from .tables import lean, uses_clock
 
 MARKS = {State.BATTERY: "o", State.GRID: "s", State.UNKNOWN: "."}  # so that colour is not the only difference
 DOTS = STATES | {State.UNKNOWN: "#888"}
@@ -25,11 +24,7 @@ MARGIN, LEAST_MARGIN = 0.07, 0.05  # a share of the readings' range, and volts o
 ARROWS = 24
 
 
-def uses_clock(model: Model) -> bool:
-    return bool(model.network.layers[0][:-1][CLOCK].any())
-
-
-def draw_plane(axes: Axes, model: Model, points: Recording) -> None:
+def draw_plane(axes: Axes, model: Model, measures: Measures, points: Recording) -> None:
     """The readings are corners of the mesh that is shaded, so the colour under each is the model's answer to it."""
     (left, right), (bottom, top) = _limits(points.volts), _limits(points.amps)
     across, up = (part.ravel() for part in np.meshgrid(*[np.linspace(0, 1, MESH)] * 2))
@@ -54,7 +49,8 @@ def draw_plane(axes: Axes, model: Model, points: Recording) -> None:
     wrong = points[(points.states >= 0) & ((leans[: len(points)] >= 0) != points.states)]
     ring = 1.8 if len(points) <= MAX_TABLE_ROWS else 0.7
     axes.scatter(wrong.volts, wrong.amps, 5.5 * size, facecolors="none", edgecolors=WRONG, linewidths=ring, zorder=4)
-    axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="Battery voltage (V)", ylabel="Current (A)")
+    axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="Battery voltage (V)")
+    axes.set_ylabel("Current (A), above 0 while charging" if measures == "net" else "Current (A)")
 
 
 def draw_path(axes: Axes, day: Recording) -> Artist:
@@ -63,7 +59,9 @@ def draw_path(axes: Axes, day: Recording) -> Artist:
     style = {"arrowstyle": "->", "color": "#666", "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
     for tail, head in pairwise(zip(day.volts[rows], day.amps[rows], strict=True)):
         axes.annotate("", head, tail, arrowprops=style)
-    return Line2D([], [], color="#666", linewidth=0.8, marker="4", markersize=10, label="the time below, in order")
+    return Line2D(
+        [], [], color="#666", linewidth=0.8, marker="4", markersize=10, label="the chart below, in time order"
+    )
 
 
 def legend_entries(points: Recording) -> list[Artist]:

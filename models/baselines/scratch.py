@@ -24,7 +24,7 @@ from .rows import CLOCK, Rows, cross_entropy, is_table, perceptron_epoch, plain_
 HIDDEN = (32, 16)
 RATES = {"adam": 0.005, "rmsprop": 0.003, "sgd": 0.05}
 PERCEPTRON_RATE = 0.01
-EPOCHS = 30
+EPOCHS, MAX_EPOCHS, MAX_TABLE_EPOCHS = 30, 500, 1000
 MIN_STEPS = 2000  # so that a handful of rows is learned too
 MAX_PLAIN_ROWS = 100_000
 
@@ -83,7 +83,9 @@ def train_from_scratch(
         rate = (options.rate or PERCEPTRON_RATE) * (share if table else 1)
         return perceptron_epoch(network.weights, rows.inputs[order], rows.states[order, 0], rate)
 
-    epochs = options.epochs or max(EPOCHS, min(MIN_STEPS // math.ceil(steps), 500))
+    epochs = options.epochs or max(
+        EPOCHS, min(MIN_STEPS // math.ceil(steps), MAX_TABLE_EPOCHS if table else MAX_EPOCHS)
+    )
     curve = fit(network, epoch, validate if len(held_out) else None, epochs, progress)
     # Fold the standardising into the first layer, so that the model takes its inputs as they come.
     first = network.layers[0]

@@ -12,7 +12,7 @@ from ..inputs.stream import PLAIN, row_blocks
 from ..modelfile import Model
 from ..options import TrainingOptions
 from ..training.teaching import lessons_from_labels
-from .rows import plain_matrix
+from .rows import CLOCK, plain_matrix
 from .scratch import train_from_scratch
 
 FOLDS = 5
@@ -36,6 +36,11 @@ class Tally(NamedTuple):
             for volts, amps, state in zip(first.volts, first.amps, first.states, strict=True)
         ]
         return ", ".join(named) + (f" and {more:,} more" if (more := len(self.wrong) - len(first)) else "")
+
+
+def uses_clock(model: Model) -> bool:
+    """Whether a plain model gives any weight to the time of day."""
+    return bool(model.network.layers[0][:-1][CLOCK].any())
 
 
 def lean(model: Model, times: Floats, volts: Floats, amps: Floats) -> Floats:
