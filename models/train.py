@@ -114,7 +114,7 @@ def _table_notes(model: Model, measures: Measures, table: Recording) -> list[str
     if model.inputs == PLAIN:
         kind = (
             "This is a plain model of voltage and current. "
-            "For the daemon, a log of three days or more with a time column trains a far better one."
+            "For the daemon, a log of three days or more, with dates in its time column, trains a far better one."
         )
     else:
         kind = "This model goes by history, and so few rows have none to teach. Add --inputs plain to learn from them."

@@ -71,7 +71,6 @@ def evaluate(
         recording, measures = excerpt.readings, measures or config.sensor.measures
         if excerpt.model_path:
             models["in use"] = load_model(excerpt.model_path)
-            _note("in use: it may have learned from these labels, which would flatter it.")
     table = is_table(recording)
     ladder = ladder or (table and not model_paths)
     if ladder or not table or recording.states.max() < 0:
@@ -98,9 +97,6 @@ def _compare_on_table(models: dict[str, Model], measures: Measures, table: Recor
         raise InputError("no model is left to score. `pondpower train` makes one from this table")
     counts = np.bincount(table.states[table.states >= 0], minlength=2)
     total, sample = int(counts.sum()), as_table(table)
-    for name, model in models.items():
-        if model.info.get("labelled_rows") == total:
-            _note(f"{name}: seems to have learned from these rows, which flatters it.")
     held_out: dict[str, int | None] = {}
     for name, options in PLAIN_LADDER.items() if ladder else ():
         models[name], held_out[name] = learn(sample, measures, options), right_when_held_out(sample, measures, options)

@@ -20,8 +20,9 @@ from . import registry
 from .dataset import APART_S, LEAD_IN_APART_S, LEAD_IN_HOURS, MARGIN_HOURS, MAX_ROWS
 from .readings import read_hours
 from .registry import Range
+from .settling import start_of_sensor_s
 
-NO_READINGS = "the store has no readings{}. Give a FILE, or let the daemon run for a while"
+NO_READINGS = "the store has no readings{}. To read a file, give its name"
 NO_LABELS = (
     "no stored reading{} is labelled battery or grid, so there is nothing to check a model against. "
     "Say what fed the pump with `pondpower review`, with `pondpower label`, or on the page"
@@ -41,7 +42,8 @@ def read_excerpt(config: Config, range_s: Range | None, only_labelled: bool) -> 
     with open_store(config.data_dir) as db:
         end_s = just_after(samples.present_s(db))
         since_s, until_s = range_s or ((0, math.inf) if only_labelled else (end_s - DAY_S, end_s))
-        counts, said = samples.count_by_hour(db), timeline.labelled(db, since_s, until_s)
+        first_s, said = start_of_sensor_s(db, config.sensor.measures), timeline.labelled(db, since_s, until_s)
+        counts = {hour: count for hour, count in samples.count_by_hour(db).items() if hour * HOUR_S >= first_s}
         hours = {hour for hour in counts if since_s - HOUR_S < hour * HOUR_S < until_s}
         if not hours:
             raise InputError(NO_READINGS.format(within))

@@ -26,7 +26,7 @@ def draw_ladder(measures: Measures, recording: Recording) -> Figure:
     for axes, (name, options) in zip(panels.flat, PLAIN_LADDER.items(), strict=True):
         model = learn(table, measures, options)
         draw_plane(axes, model, measures, table)
-        axes.set_title(f"{name.capitalize()}{_widths(model)}: {_right(tally(model, measures, table))}")
+        axes.set_title(f"{name.capitalize()}{_widths(model)}: {_right(tally(model, measures, table))}", size=11)
         axes.label_outer()
     rows = f"{len(table):,} rows" if len(table) == labelled else f"{len(table):,} of the {labelled:,} labelled rows"
     figure.suptitle(f"Battery or grid? Four networks that learned from the voltage and current of {rows}", size=14)

@@ -9,7 +9,7 @@ from ...drivers.files.options import MAX_TABLE_ROWS
 from ...drivers.recording import Floats, Recording
 from ..inputs.past import BlockPast
 from ..inputs.stream import plain_inputs
-from ..mlp import ACTIVATIONS, Array
+from ..mlp import ACTIVATIONS, Array, Network
 from ..training.optimisers import Batch
 
 CLOCK = slice(2, None)  # of the plain inputs, those that give the time of day
@@ -35,6 +35,20 @@ class Rows:
         for first in range(0, len(order), self._batch_rows):
             rows = slice(first, first + self._batch_rows)
             yield Batch(inputs[rows], partial(cross_entropy, states[rows]))
+
+
+class Pocket:
+    """A perceptron's best weights so far. Where no line fits it never settles, and its last weights may be poor."""
+
+    def __init__(self) -> None:
+        self.weights: Array | None = None
+        self._mistakes = np.inf
+
+    def offer(self, perceptron: Network, rows: Rows) -> float:
+        """Returns the least share of mistakes so far."""
+        if (mistakes := float(np.mean((perceptron(rows.inputs) >= 0) != rows.states))) <= self._mistakes:
+            self.weights, self._mistakes = perceptron.weights.copy(), mistakes
+        return self._mistakes
 
 
 def cross_entropy(states: Array, log_odds: Array) -> tuple[float, Array]:

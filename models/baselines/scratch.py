@@ -19,7 +19,7 @@ from ..training.fitting import Fitted, fit
 from ..training.optimisers import Batches, Optimiser
 from ..training.sequences import Sequences
 from ..training.teaching import Lesson
-from .rows import CLOCK, Rows, cross_entropy, is_table, perceptron_epoch, plain_matrix
+from .rows import CLOCK, Pocket, Rows, cross_entropy, is_table, perceptron_epoch, plain_matrix
 
 HIDDEN = (32, 16)
 RATES = {"adam": 0.005, "rmsprop": 0.003, "sgd": 0.05}
@@ -73,20 +73,22 @@ def train_from_scratch(
             outputs, truth = network(inputs[held]), states[held, None]
             return cross_entropy(truth, outputs)[0] if hidden else float(np.mean((outputs >= 0) != truth))
 
-    optimiser = Optimiser(network, options.optimiser)
+    optimiser, pocket = Optimiser(network, options.optimiser), Pocket()
 
     def epoch(share: float) -> float:
         if hidden:
             return optimiser.epoch(batches, share * (options.rate or RATES[options.optimiser]), rng)
         order = rng.permutation(len(rows.inputs))
-        # No line fits most tables, and at a steady rate the last one would be wherever the last mistake threw it.
-        rate = (options.rate or PERCEPTRON_RATE) * (share if table else 1)
-        return perceptron_epoch(network.weights, rows.inputs[order], rows.states[order, 0], rate)
+        rate = options.rate or PERCEPTRON_RATE
+        mistakes = perceptron_epoch(network.weights, rows.inputs[order], rows.states[order, 0], rate)
+        return pocket.offer(network, rows) if table else mistakes
 
     epochs = options.epochs or max(
         EPOCHS, min(MIN_STEPS // math.ceil(steps), MAX_TABLE_EPOCHS if table else MAX_EPOCHS)
     )
     curve = fit(network, epoch, validate if len(held_out) else None, epochs, progress)
+    if pocket.weights is not None:
+        network.weights[:] = pocket.weights
     # Fold the standardising into the first layer, so that the model takes its inputs as they come.
     first = network.layers[0]
     first[:-1] *= scale[:, None]

@@ -15,6 +15,8 @@ from ...drivers.recording import Floats, Recording, States
 from ..evaluation import DAY_S, changes, row_seconds
 from .colours import STATES, WRONG
 
+MAX_PIECES = 5000  # of a line: several to a pixel
+TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for each size of step, from years to seconds
 BARS = ("Your label", "Model's answer", "Wrong")
 
 
@@ -31,18 +33,14 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
         seconds = row_seconds(shown.times)
         across = starts = shown.times / DAY_S  # matplotlib counts days from 1970
         ends, gaps = starts + seconds / DAY_S, np.flatnonzero(np.diff(shown.times) > seconds[:-1]) + 1
-        locator = AutoDateLocator(tzlocal())  # type: ignore[no-untyped-call]
-        bars.xaxis.set_major_locator(locator)
-        bars.xaxis.set_major_formatter(ConciseDateFormatter(locator, tzlocal(), show_offset=False))  # type: ignore[no-untyped-call]
-        bars.set_xlabel("Local time")
+        _mark_local_times(bars)
         volts.set_title(_summary(shown, said, seconds, wrong))
     for axes, values, label in (
         (volts, shown.volts, "Battery\nvoltage (V)"),
         (amps, shown.amps, "Current (A)"),
         (belief, beliefs, "Chance of\nbattery"),
     ):
-        line = np.insert(across, gaps, np.nan), np.insert(values, gaps, np.nan)
-        axes.plot(*line, ".-" if by_row else "-", color="#1f4e9c", linewidth=0.9)
+        axes.plot(*_line(across, values, gaps), ".-" if by_row else "-", color="#1f4e9c", linewidth=0.9)
         axes.set_ylabel(label)
         axes.grid(alpha=0.3)
     belief.set_ylim(-0.1, 1.1)
@@ -59,14 +57,30 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
     bars.legend(handles=entries, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, labelspacing=0.2)
 
 
+def _mark_local_times(axes: Axes) -> None:
+    locator = AutoDateLocator(tzlocal())  # type: ignore[no-untyped-call]
+    formatter = ConciseDateFormatter(locator, tzlocal(), TICKS, show_offset=False)  # type: ignore[no-untyped-call]
+    axes.xaxis.set(major_locator=locator, major_formatter=formatter)
+    axes.set_xlabel("Local time")
+
+
+def _line(across: Floats, values: Floats, gaps: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """The lowest and highest of each few rows, which look the same as them all and take far less memory."""
+    firsts = np.union1d(np.arange(0, len(values), len(values) // MAX_PIECES + 1), gaps)
+    extremes = np.column_stack([np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)]).ravel()
+    breaks = 2 * np.searchsorted(firsts, gaps)
+    return np.insert(across[firsts].repeat(2), breaks, np.nan), np.insert(extremes, breaks, np.nan)
+
+
 def _summary(shown: Recording, said: States, seconds: Floats, wrong: NDArray[np.bool_]) -> str:
     count = len(changes(said)[0])
     flips = f"{count:,} {'flip' if count == 1 else 'flips'}"
     if shown.states.max() < 0:
         return f"{_dates(shown)}: {flips}, and no label to check them against"
-    wrong_min, labelled_min = (float(seconds.sum(where=rows)) / 60 for rows in (wrong, shown.states >= 0))
-    wrong_for = f"{wrong_min:,.{1 if wrong_min < 10 else 0}f}" if wrong_min else "0"
-    return f"{_dates(shown)}: {flips}, and wrong for {wrong_for} of {labelled_min:,.0f} labelled minutes"
+    wrong_s, labelled_s = (float(seconds.sum(where=rows)) for rows in (wrong, shown.states >= 0))
+    wrong_for = f"wrong for {wrong_s / 60:,.0f} min" if wrong_s >= 120 else f"wrong for {wrong_s:.0f} s"
+    verdict = wrong_for if wrong.any() else "never wrong"
+    return f"{_dates(shown)}: {flips}, and {verdict} in {labelled_s / 60:,.0f} labelled minutes"
 
 
 def _dates(shown: Recording) -> str:
