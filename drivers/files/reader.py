@@ -33,15 +33,13 @@ DEFAULTS = ReadOptions()
 Span = tuple[float, float]  # the first and last times of some readings
 
 
-def read_recording(path: Path, options: ReadOptions = DEFAULTS) -> Recording:
-    """The valid readings of a file, in time order. Raises InputError, which names the row."""
-    return Recording.join(stream_recording(path, options))
-
-
 def stream_recording(
     path: Path, options: ReadOptions = DEFAULTS, scratch_dir: Path | None = None
 ) -> Generator[Recording, None, None]:
-    """The same, a day at a time, in constant memory. The whole file is checked before the first day is given."""
+    """The valid readings in time order, a day at a time, in constant memory.
+
+    The whole file is checked before the first day is given. Raises InputError, which names the row.
+    """
     with closing(LogFile(path, options, scratch_dir)) as file:
         yield from file.days()
 

@@ -12,9 +12,9 @@ from itertools import islice, pairwise
 import pytest
 from brokers import Subscriber, wait_for
 from daemons import AVAILABILITY, COMMAND, ENERGY, FLIP, READING, RESULT, SOURCE, STATUS, flips_heard, order
+from recordings import read_recording
 from serial_devices import Pty
 
-from pondpower.drivers.files.reader import read_recording
 from pondpower.drivers.reading import State
 from pondpower.models.evaluation import changes
 

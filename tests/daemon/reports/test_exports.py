@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 from pond_logs import SPELL, START_S, STEP_S, import_file, records, write_config, write_log
+from recordings import read_recording
 
 from pondpower.daemon.access import open_store
 from pondpower.daemon.reports import exports
 from pondpower.daemon.reports.exports import COLUMNS, export
 from pondpower.daemon.store import flips, labels
-from pondpower.drivers.files.reader import read_recording
 from pondpower.drivers.reading import State
 
 

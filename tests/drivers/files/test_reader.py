@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from recordings import read_recording
 
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files import ordering, text
 from pondpower.drivers.files.options import ReadOptions
-from pondpower.drivers.files.reader import read_recording, stream_recording
+from pondpower.drivers.files.reader import stream_recording
 
 T = 1782052205  # 2026-06-21 14:30:05 UTC
 CLEAN = [(T, 26.5, 3.25, 0), (T + 10, 26.1, -4.5, 1), (T + 20, 26.0, -4.75, -1)]

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from recordings import read_recording
 from test_reader import HISTORY, PLAIN, SAVED
 
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files.options import ReadOptions
-from pondpower.drivers.files.reader import read_recording
 
 pytestmark = pytest.mark.filterwarnings("error")
 

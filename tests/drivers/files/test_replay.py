@@ -2,10 +2,10 @@
 
 import pytest
 from pond_logs import START_S, write_config, write_log
+from recordings import read_recording
 
 from pondpower.daemon.config import load_config
 from pondpower.drivers.errors import ConfigError
-from pondpower.drivers.files.reader import read_recording
 from pondpower.drivers.files.replay import Replay
 from pondpower.drivers.sampler import Sampler
 

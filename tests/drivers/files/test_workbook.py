@@ -7,12 +7,12 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from recordings import read_recording
 from test_reader import CLEAN, T
 
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files import workbook
 from pondpower.drivers.files.options import ReadOptions
-from pondpower.drivers.files.reader import read_recording
 
 OLD = Path(__file__).with_name("log.xls")
 START = datetime(2026, 6, 21, 14, 30, 5)
