@@ -101,7 +101,7 @@ def _compare_on_table(models: dict[str, Model], measures: Measures, table: Recor
     for name, options in PLAIN_LADDER.items() if ladder else ():
         models[name], held_out[name] = learn(sample, measures, options), right_when_held_out(sample, measures, options)
     tallies = {name: tally(model, measures, table) for name, model in models.items()}
-    right = {f"always {State(counts.argmax()).word}": int(counts.max())}
+    right = {f"always {State(int(counts.argmax())).word}": int(counts.max())}
     right |= {name: counted.right for name, counted in tallies.items()}
     second = {name: f"{count:,} of {len(sample):,}" for name, count in held_out.items() if count is not None}
 

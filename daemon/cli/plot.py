@@ -68,7 +68,7 @@ def plot(
     if file:
         said, measures = measures or unless_net(model.measures[0]), measures or model.measures[0]
         recording = read_checked(file, reading, said, must_be_net=not ladder)
-        ladder = ladder or (is_table(recording) and not (model_path or day) and recording.states.max() >= 0)
+        ladder = ladder or (is_table(recording) and not (model_path or day) and int(recording.states.max()) >= 0)
         chosen = within(file, recording, shown_s)
         if ladder or range_s:  # otherwise the boundary is drawn among the readings of every day
             recording = chosen

@@ -491,3 +491,20 @@ def test_a_time_of_day_that_was_given_a_first_date_takes_the_date_beside_it(tmp_
     (tmp_path / "log.csv").write_text("Date,Time,Voltage,Current\n" + "".join(rows))
     times = read_recording(tmp_path / "log.csv", ReadOptions(zone="UTC")).times
     assert times.tolist() == [1_782_039_600, 1_782_039_601, 1_782_039_602]
+
+
+@pytest.mark.parametrize(
+    ("times", "timed"),
+    [(["18:30", "7:05 AM", "9:00"], False), (["18", "7", "9"], False), (["1", "2", "3"], True)],
+    ids=["clock", "hours", "seconds"],
+)
+def test_a_few_rows_with_no_dates_keep_their_order(tmp_path, times, timed):
+    (tmp_path / "few.csv").write_text("time,V,A\n" + "".join(f"{time},26,{row}\n" for row, time in enumerate(times)))
+    found = read_recording(tmp_path / "few.csv")
+    assert (found.timed, found.amps.tolist()) == (timed, [0, 1, 2])
+
+
+def test_a_long_log_with_no_dates_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "log.csv").write_text("time,V,A\n" + "14:30:05,26,1\n" * 201)
+    with pytest.raises(InputError, match="--time-column with another column or `none`"):
+        read_recording(tmp_path / "log.csv")
