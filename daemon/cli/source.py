@@ -27,8 +27,14 @@ until_option = click.option("--until", metavar="TIME", help="Up to but not inclu
 
 def as_owner(read: Callable[..., Result], config: Config, *more: Any) -> Result:
     """Read the store in a child process, since this one must stay the caller to use the caller's files."""
-    with ProcessPoolExecutor(1, initializer=become_owner, initargs=(config,)) as owner:
-        return owner.submit(read, config, *more).result()
+    with ProcessPoolExecutor(1) as child:
+        return child.submit(_read_as_owner, read, config, *more).result()
+
+
+def _read_as_owner(read: Callable[..., Result], config: Config, *more: Any) -> Result:
+    """By now the child has imported all that it needs, which the owner may have no right to read."""
+    become_owner(config)
+    return read(config, *more)
 
 
 def from_store(config: Config, range_s: Range | None, only_labelled: bool, reading: ReadOptions) -> Excerpt:

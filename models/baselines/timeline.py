@@ -78,9 +78,12 @@ def _summary(shown: Recording, said: States, seconds: Floats, wrong: NDArray[np.
     if shown.states.max() < 0:
         return f"{_dates(shown)}: {flips}, and no label to check them against"
     wrong_s, labelled_s = (float(seconds.sum(where=rows)) for rows in (wrong, shown.states >= 0))
-    wrong_for = f"wrong for {wrong_s / 60:,.0f} min" if wrong_s >= 120 else f"wrong for {wrong_s:.0f} s"
-    verdict = wrong_for if wrong.any() else "never wrong"
-    return f"{_dates(shown)}: {flips}, and {verdict} in {labelled_s / 60:,.0f} labelled minutes"
+    verdict = f"wrong for {_duration(wrong_s)} of" if wrong.any() else "never wrong in"
+    return f"{_dates(shown)}: {flips}, and {verdict} the labelled {_duration(labelled_s)}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:,.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
 
 
 def _dates(shown: Recording) -> str:

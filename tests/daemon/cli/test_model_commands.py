@@ -161,9 +161,9 @@ def test_the_store_is_scored_and_drawn_against_the_labels(pondpower, run, config
     assert re.search(r"in use +240\.7 ", scored)  # 30 minutes of 179.5, since the last reading lasts no time
     run("plot", "--config", config, "--out", "p.svg")
     picture = (tmp_path / "p.svg").read_text()
-    assert "the model in use" in picture and "2 flips, and wrong for 30 min in 180 labelled minutes" in picture
+    assert "the model in use" in picture and "2 flips, and wrong for 30 min of the labelled 180 min" in picture
     run("plot", "--config", config, "--since", f"{at(6):.0f}", "--until", f"{at(7):.0f}", "--out", "p.svg")
-    assert "wrong for 30 min in 60 labelled minutes" in (tmp_path / "p.svg").read_text()
+    assert "wrong for 30 min of the labelled 60 min" in (tmp_path / "p.svg").read_text()
 
 
 def test_a_store_with_no_labels_is_drawn_but_not_scored(run, config, tmp_path):
