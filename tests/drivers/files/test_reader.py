@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from recordings import read_recording
 
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.files import ordering, text
 from pondpower.drivers.files.options import ReadOptions
-from pondpower.drivers.files.reader import read_recording, stream_recording
+from pondpower.drivers.files.reader import stream_recording
 
 T = 1782052205  # 2026-06-21 14:30:05 UTC
 CLEAN = [(T, 26.5, 3.25, 0), (T + 10, 26.1, -4.5, 1), (T + 20, 26.0, -4.75, -1)]
@@ -490,3 +491,20 @@ def test_a_time_of_day_that_was_given_a_first_date_takes_the_date_beside_it(tmp_
     (tmp_path / "log.csv").write_text("Date,Time,Voltage,Current\n" + "".join(rows))
     times = read_recording(tmp_path / "log.csv", ReadOptions(zone="UTC")).times
     assert times.tolist() == [1_782_039_600, 1_782_039_601, 1_782_039_602]
+
+
+@pytest.mark.parametrize(
+    ("times", "timed"),
+    [(["18:30", "7:05 AM", "9:00"], False), (["18", "7", "9"], False), (["1", "2", "3"], True)],
+    ids=["clock", "hours", "seconds"],
+)
+def test_a_few_rows_with_no_dates_keep_their_order(tmp_path, times, timed):
+    (tmp_path / "few.csv").write_text("time,V,A\n" + "".join(f"{time},26,{row}\n" for row, time in enumerate(times)))
+    found = read_recording(tmp_path / "few.csv")
+    assert (found.timed, found.amps.tolist()) == (timed, [0, 1, 2])
+
+
+def test_a_long_log_with_no_dates_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "log.csv").write_text("time,V,A\n" + "14:30:05,26,1\n" * 201)
+    with pytest.raises(InputError, match="--time-column with another column or `none`"):
+        read_recording(tmp_path / "log.csv")
