@@ -31,8 +31,8 @@ class CommandHandler:
             if isinstance(command, commands.Retrain):
                 self._report(True, "Retraining" if self._retrainer.start() else "Already retraining")
             elif isinstance(command, commands.Dismiss):
-                self._report(True, DISMISSED if self._loop.dismiss_stop() else NOT_RAISED)
-            elif not self._loop.after_flush(lambda db: self._carry_out(db, command, now_s)):
+                self._report(True, DISMISSED if self._loop.feedback.dismiss_stop() else NOT_RAISED)
+            elif not self._loop.recorder.after_flush(lambda db: self._carry_out(db, command, now_s)):
                 raise InputError("too many commands at once")
         except InputError as error:
             self._report(False, str(error))
@@ -42,9 +42,9 @@ class CommandHandler:
             if not db:
                 raise StoreError("the store is failing, so nothing was labelled")
             receipt = _label(db, command, now_s)
-            self._loop.follow_labels(db)
+            self._loop.feedback.follow_labels(db)
             if isinstance(command, commands.Label):
-                receipt += f". {present.outcome(command.state, self._loop.status().source)}"
+                receipt += f". {present.outcome(command.state, self._loop.monitor.status().source)}"
             self._report(True, receipt)
         except (PondpowerError, DatabaseError) as error:
             self._report(False, str(error))

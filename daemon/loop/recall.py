@@ -7,18 +7,46 @@ from itertools import islice
 import numpy as np
 
 from ...drivers.reading import Measures, State
-from ...models.forecast.minutes import DAY_MINUTES, Minute, MinuteMeans
+from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
 from ...models.forecast.recent import DAYS
 from ...models.forecast.routine import KEPT
 from ..store import flips, samples
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S
 from .outlook import Follower
-from .writer import Job
+from .recorder import Recorder
+from .state import LiveState
+from .writer import Job, Writer
 
 log = logging.getLogger(__name__)
 
 OLDEST_S = 180 * DAY_S
+
+
+class Recaller:
+    """Starts a `Recall` when one is due, and hands its result to the outlook. Sampling goes on meanwhile."""
+
+    def __init__(self, measures: Measures, live: LiveState, recorder: Recorder, writer: Writer) -> None:
+        self.due = True
+        self._measures, self._live, self._recorder, self._writer = measures, live, recorder, writer
+        self._imports = 0
+
+    def start_if_due(self, now_s: float) -> None:
+        live, imports = self._live, self._writer.housekeeping.findings.imports
+        if not self.due and imports == self._imports:
+            return
+        self.due, self._imports = False, imports
+        meanwhile = live.outlook.start_recall()
+
+        def done(recalled: Follower | None) -> None:
+            with live.lock:
+                if live.outlook.meanwhile is meanwhile:  # or a newer recall has been asked for
+                    live.outlook.take_up(recalled)
+
+        job = Recall(self._measures, now_s // MINUTE_S * MINUTE_S, self._writer.schedule, done)
+        schedule = self._recorder.after_flush if live.samples > 1 else self._writer.schedule
+        if not schedule(job):
+            done(None)
 
 
 class Recall:

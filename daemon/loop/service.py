@@ -23,10 +23,11 @@ from .learner import Learner
 from .outbox import Outbox
 from .publisher import Publisher
 from .sampling import Loop
-from .writer import CLOSE_S, Writer
+from .writer import Writer
 
 log = logging.getLogger(__name__)
 
+CLOSE_S = 5.0
 RECORDING_CLOSE_S = 30.0  # a recording ends long before its flips are all sent
 
 
@@ -60,10 +61,10 @@ class Service:
             if config.notify.files:
                 from .notifier import Notifier  # only those who use it pay its memory
 
-                notifier = Notifier(config, loop.status)
+                notifier = Notifier(config, loop.monitor.status)
                 stack.callback(lambda: notifier.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S))
             stack.callback(self._finish, loop)
-            self._writer.schedule(loop.follow_labels)  # any that were given while it was stopped
+            self._writer.schedule(loop.feedback.follow_labels)  # any that were given while it was stopped
             stack.callback(Learner(self._config_path, self._writer.housekeeping, loop).close)
             self._listen(loop)
             log.info("Watching %s with model %s", config.sensor.kind, model.id)
@@ -74,7 +75,7 @@ class Service:
         config = self._config
         CommandHandler(link, self._config_path, loop)
         if config.truth:
-            link.listeners[config.truth.topic] = loop.hear_truth
+            link.listeners[config.truth.topic] = loop.feedback.hear_truth
         link.start()
 
     def _announce(self) -> None:
@@ -95,18 +96,18 @@ class Service:
 
         def refresh(db: Database | None) -> None:
             if request == Request.REFRESH:
-                loop.follow_labels(db)
+                loop.feedback.follow_labels(db)
             self._refresh()
             done.set()
 
-        schedule = loop.after_flush if request == Request.FLUSH else self._writer.schedule
+        schedule = loop.recorder.after_flush if request == Request.FLUSH else self._writer.schedule
         if request == Request.CHECK:
             self._writer.check_integrity()
         elif request == Request.DISMISS:
-            loop.dismiss_stop()
+            loop.feedback.dismiss_stop()
         elif request != Request.STATUS and schedule(refresh):
             done.wait(control.WAIT_S / 2)
-        return loop.status()
+        return loop.monitor.status()
 
     def _refresh(self) -> None:
         """On the writer's thread: take up a new model, and pass on what the store says."""
@@ -116,13 +117,13 @@ class Service:
             if change != self._registry_change or loop.model_problem:
                 self._registry_change = change
                 loop.use(*registry.in_use(self._config.data_dir))
-            loop.check()
+            loop.monitor.check()
             self._listen(loop)
 
     def _finish(self, loop: Loop) -> None:
         systemd.notify("STOPPING=1")
         loop.sampler.close()
-        loop.after_flush(lambda _: None)
+        loop.recorder.after_flush(lambda _: None)
         self._writer.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S)
         if lost := self._writer.backlog.weight and self._writer.failure:
             log.error("The last readings are lost, since %s", lost)

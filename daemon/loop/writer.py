@@ -25,15 +25,12 @@ from .systemd import notify
 
 HUNG_S = 60.0
 MAX_JOBS = 20
-CLOSE_S = 5.0
 LONGEST_RESCUE_S = 3600  # years of samples, on a slow Pi
 
 Job = Callable[[Database | None], object]  # given None while the store is failing
 
 
-class Recalled(NamedTuple):
-    """What the store says of the last run."""
-
+class LastRun(NamedTuple):
     checkpoint: Checkpoint = Checkpoint()
     highest_flip_id: int = 0
     last_s: float | None = None  # the time of its last sample
@@ -58,18 +55,18 @@ class Writer:
         if outbox:
             outbox.wake = self._wake.set
 
-    def start(self) -> Recalled:
+    def start(self) -> LastRun:
         """A disk that fails is no reason not to sample."""
-        recalled = Recalled()
+        last_run = LastRun()
         for _ in range(2):  # again, after a damaged file is repaired
             with self._connection.guarded(), closing(connect_if_only_to_read(self._data_dir / FILE_NAME)) as db:
-                recalled = self._recall(db)
+                last_run = self._read_last_run(db)
                 break
             if self._connection.damage:
                 notify(f"EXTEND_TIMEOUT_USEC={LONGEST_RESCUE_S * 10**6}")
                 self._connection.repair()
         self._thread.start()
-        return recalled
+        return last_run
 
     @property
     def failure(self) -> str | None:
@@ -103,21 +100,21 @@ class Writer:
         self._integrity.request()
         self._wake.set()
 
-    def close(self, wait_s: float = CLOSE_S) -> None:
+    def close(self, wait_s: float) -> None:
         """Write what is left, and give the outbox a moment to empty."""
         self._stop_by_s = time.monotonic() + wait_s
         self.schedule(lambda _: None)
         self._thread.join(wait_s + 30)
 
-    def _recall(self, db: Database) -> Recalled:
+    def _read_last_run(self, db: Database) -> LastRun:
         with suppress(OSError, DatabaseError):
             drafts.commit_pending(db, self._data_dir)
         self._labels_before = labels.highest_id(db)
-        recalled = Recalled(checkpoint.read_checkpoint(db), flips.highest_live_id(db), samples.last_live_s(db))
+        last_run = LastRun(checkpoint.read_checkpoint(db), flips.highest_live_id(db), samples.last_live_s(db))
         if batch := drafts.pending(db, self._data_dir):  # the disk is full, and they are the first to wait for it
             self.backlog.add(Entry(batch))
-            return recalled._replace(checkpoint=batch.checkpoint, last_s=float(batch.samples.times[-1]))
-        return recalled
+            return last_run._replace(checkpoint=batch.checkpoint, last_s=float(batch.samples.times[-1]))
+        return last_run
 
     def _work(self) -> None:
         while True:

@@ -94,7 +94,7 @@ def test_a_disk_that_is_read_only_from_the_start(card, make_daemon, broker, subs
 
 def killed_with_a_draft(daemon):
     """Leaves a flip to the battery in the database, and later samples in a draft. Returns how many were taken."""
-    (daemon.folder / "sitecustomize.py").write_text("from pondpower.daemon.loop import sampling; sampling.SAVE_S = 0")
+    (daemon.folder / "sitecustomize.py").write_text("from pondpower.daemon.loop import recorder; recorder.SAVE_S = 0")
     daemon.start(PYTHONPATH=str(daemon.folder)).feed("grid")
     daemon.feed("battery", 30)
     time.sleep(1)

@@ -15,7 +15,7 @@ from pondpower.daemon.config import Config, Pump, load_config
 from pondpower.daemon.loop.housekeeping import Housekeeping
 from pondpower.daemon.loop.publisher import Publisher
 from pondpower.daemon.loop.sampling import Loop
-from pondpower.daemon.loop.writer import Recalled, Writer
+from pondpower.daemon.loop.writer import LastRun, Writer
 from pondpower.daemon.reports import battery, days
 from pondpower.daemon.reports.exports import export_days
 from pondpower.daemon.store import batteries, import_notes, labels, samples, thinning
@@ -199,12 +199,12 @@ def test_the_now_page_has_today_in_one_line(tmp_path, monkeypatch):
 
 
 def test_a_restart_does_not_clear_a_fading_battery_before_the_store_is_looked_over(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(Writer, "start", lambda _: Recalled(Checkpoint(problems={"battery_fading": "it gives less"})))
+    monkeypatch.setattr(Writer, "start", lambda _: LastRun(Checkpoint(problems={"battery_fading": "it gives less"})))
     config, publisher = load_config(write_config(tmp_path)), Publisher(None)
     housekeeping = Housekeeping(config, publisher, lambda: None)
     loop = Loop(config, shipped_model(), Writer(tmp_path, None, housekeeping), publisher)
-    loop.check()
-    assert "battery_fading" in loop.status().problems
+    loop.monitor.check()
+    assert "battery_fading" in loop.monitor.status().problems
     housekeeping.run(db)
-    loop.check()
-    assert not loop.status().problems
+    loop.monitor.check()
+    assert not loop.monitor.status().problems
