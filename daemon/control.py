@@ -53,6 +53,7 @@ class DaemonStatus(LatestReading, kw_only=True):
     dropped: int = 0
     samples_lost: int = 0
     uncommitted_s: int = 0
+    writes_failing: bool = False  # so the newest readings are only in memory
     problems: dict[str, str] = {}
     to_grid_at: str | None = None
     lasts_the_night: bool = False

@@ -15,7 +15,6 @@ from ..access import open_store
 from ..control import Request, ask_daemon
 from ..datadir import has_room, scratch_folder
 from ..learning import registry
-from ..problems import CANNOT_STORE
 from ..store import snapshots
 from ..store.database import FILE_NAME, is_damage, store_errors
 from ..store.replacement import copy_files, size_on_disk
@@ -39,7 +38,7 @@ def save_backup(data_dir: Path, config_text: str | None, out: IO[bytes]) -> list
     if sound != copy:
         ask_daemon(data_dir, Request.CHECK)
         lacks.append("The database is damaged, so the backup has only what could be read. Keep your earlier backups")
-    if (status := ask_daemon(data_dir)) and status.problems.get("storage", "").startswith(CANNOT_STORE):
+    if (status := ask_daemon(data_dir)) and status.writes_failing:
         lacks.append("The daemon cannot store its newest readings, so those are not in the backup")
     return lacks
 

@@ -66,6 +66,7 @@ class Monitor:
                 dropped=live.sampler.dropped,
                 samples_lost=self._writer.backlog.samples_lost,
                 uncommitted_s=self._recorder.uncommitted_s,
+                writes_failing=bool(self._writer.failure) or self._writer.hung,
                 problems=dict(live.alerts.problems),
                 to_grid_at=iso(to_grid_s) if to_grid_s else None,
                 lasts_the_night=lasts_the_night,

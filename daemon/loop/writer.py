@@ -73,9 +73,13 @@ class Writer:
         return self._connection.failure
 
     @property
-    def trouble(self) -> str | None:
+    def hung(self) -> bool:
         since_s = self._busy_since_s
-        if since_s and time.monotonic() > since_s + HUNG_S:
+        return since_s is not None and time.monotonic() > since_s + HUNG_S
+
+    @property
+    def trouble(self) -> str | None:
+        if self.hung:
             return "a write to the disk has hung, so flips are waiting in memory"
         return self._connection.damage or self.failure or self.housekeeping.findings.storage
 
