@@ -55,6 +55,7 @@ class DaemonStatus(LatestReading, kw_only=True):
     uncommitted_s: int = 0
     writes_failing: bool = False  # so the newest readings are only in memory
     problems: dict[str, str] = {}
+    stop_dismissed: bool = False  # the warning of a stopped pump, which has not been seen to run since
     to_grid_at: str | None = None
     lasts_the_night: bool = False
 

@@ -68,6 +68,7 @@ class Monitor:
                 uncommitted_s=self._recorder.uncommitted_s,
                 writes_failing=bool(self._writer.failure) or self._writer.hung,
                 problems=dict(live.alerts.problems),
+                stop_dismissed=live.outlook.dismissed,
                 to_grid_at=iso(to_grid_s) if to_grid_s else None,
                 lasts_the_night=lasts_the_night,
             )

@@ -17,6 +17,7 @@ from ..notify import ledger
 from ..notify.delivery import Delivery, Heartbeat
 from ..notify.messages import news
 from ..notify.urls import read_heartbeat_url, read_urls
+from ..problems import STOPPED
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,8 @@ class Notifier:
     def _step(self, status: DaemonStatus) -> None:
         if self._config.notify.urls_file and status.now is not None:
             settled = abs(status.now - self._started_s) >= SETTLE_S
-            self._ledger.add(news(self._config.name, self._ledger.told, status.problems, status.now, settled))
+            told, dismissed = self._ledger.told, [STOPPED] if status.stop_dismissed else []
+            self._ledger.add(news(self._config.name, told, status.problems, status.now, settled, dismissed))
             self._delivery.step(time.monotonic())
         if self._heartbeat:
             self._heartbeat.step(time.monotonic(), status.samples)

@@ -1,6 +1,7 @@
 """What the owner is told of each problem, and when. One that keeps coming back is told less and less."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal
 
@@ -31,14 +32,22 @@ class Told(Struct):
     @property
     def hold_s(self) -> float:
         """For how long it must stay away before it is called cleared."""
-        return min(HOUR_S << self.returns - 1, LONGEST_HOLD_S) if self.returns else 0
+        return min(HOUR_S * 2 ** (self.returns - 1), LONGEST_HOLD_S) if self.returns else 0
 
 
-def news(pond: str, told: dict[str, Told], problems: dict[str, str], now_s: float, may_clear: bool) -> list[Message]:
+def news(
+    pond: str,
+    told: dict[str, Told],
+    problems: dict[str, str],
+    now_s: float,
+    may_clear: bool,
+    dismissed: Collection[str] = (),
+) -> list[Message]:
     """The messages that bring `told` up to date, which is changed to match."""
     found = [_while_present(pond, told, name, evidence, now_s) for name, evidence in problems.items()]
     if may_clear:
-        found += [_while_absent(pond, last, name, now_s) for name, last in told.items() if name not in problems]
+        absent = [name for name in told if name not in problems]
+        found += [_while_absent(pond, told[name], name, now_s, name in dismissed) for name in absent]
     return [message for message in found if message]
 
 
@@ -62,13 +71,16 @@ def _while_present(pond: str, told: dict[str, Told], name: str, evidence: str, n
     return Message(f"{pond}: {_title(name)}", body, "warning")
 
 
-def _while_absent(pond: str, last: Told, name: str, now_s: float) -> Message | None:
+def _while_absent(pond: str, last: Told, name: str, now_s: float, dismissed: bool) -> Message | None:
     if not last.raised:
         return None
     gone_s = last.gone_s = now_s if last.gone_s is None else min(last.gone_s, now_s)  # the clock may step back
     if now_s - gone_s < last.hold_s:
         return None
     last.raised, last.at_s, last.gone_s = False, now_s, None
+    if dismissed:
+        body = f"This warning was dismissed on {_when(gone_s)}. The pump has not been seen to run since."
+        return Message(f"{pond}: {_title(name)} (dismissed)", body, "info")
     return Message(f"{pond}: {_title(name)} (cleared)", f"This problem cleared on {_when(gone_s)}.", "success")
 
 

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from pondpower.daemon.notify.messages import news
+from pondpower.daemon.problems import STOPPED
 
 NOON_S = datetime(2027, 3, 1, 12).timestamp()
 LOW = {"battery_low": "22.10 V, under 23.40 V for 5 min"}
@@ -58,3 +59,11 @@ def test_a_clock_that_steps_back_does_not_hold_up_a_clearing():
         news("pond", told, problems, NOON_S, True)
     assert not news("pond", told, {}, 1000, True)
     assert news("pond", told, {}, 1000 + 3600, True)
+
+
+def test_a_dismissed_warning_is_not_called_cleared():
+    told = {}
+    news("koi", told, {STOPPED: "the drain stopped"}, NOON_S, True)
+    (message,) = news("koi", told, {}, NOON_S + 60, True, dismissed=[STOPPED])
+    assert (message.title, message.kind) == ("koi: Pump may be stopped (dismissed)", "info")
+    assert message.body == "This warning was dismissed on Mon 01 Mar at 12:01. The pump has not been seen to run since."
