@@ -7,13 +7,14 @@ from msgspec.structs import asdict
 from ...drivers.reading import State
 from ..control import DaemonStatus
 from ..problems import STOPPED
-from ..times import iso
+from ..times import iso, spoken
 from .publisher import Publisher
 from .recorder import Recorder
 from .state import LiveState
 from .writer import Writer
 
 CHECK_S = 10.0
+UNCONFIRMED = "the clock says {}, and no time server has confirmed it"
 
 
 class Monitor:
@@ -80,7 +81,7 @@ class Monitor:
             "sensor_silent": self._sensor_trouble(),
             "sensor_wiring": None if live.sampler.silent else live.wiring_fault,
             "storage": self._writer.trouble,
-            "clock_not_set": None if live.clock.is_set else f"it says {iso(live.clock.now(), 'seconds')}, unconfirmed",
+            "clock_not_set": None if live.clock.is_set else UNCONFIRMED.format(spoken(live.clock.now())),
             # Until the store has been looked over, the finding from before the restart stands.
             "battery_fading": findings.battery_fading if findings.today else live.alerts.problems.get("battery_fading"),
             STOPPED: live.outlook.evidence,
@@ -91,5 +92,5 @@ class Monitor:
         sampler, latest = self._live.sampler, self._live.latest
         if not (sampler.silent or sampler.failures):
             return None
-        since = f"since {iso(latest.time_s, 'seconds')}" if latest else "yet"
+        since = f"since {spoken(latest.time_s)}" if latest else "yet"
         return f"no reading {since}: {sampler.problem or 'the device sends nothing'}"

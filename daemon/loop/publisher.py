@@ -2,6 +2,7 @@
 
 import logging
 import time
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -13,6 +14,7 @@ from ..mqtt.link import Link
 from ..reports.days import Today
 from ..reports.energy import Energy
 from ..store.flips import Flip
+from ..times import spoken
 from .systemd import notify
 
 log = logging.getLogger(__name__)
@@ -83,7 +85,7 @@ class Publisher:
     def status(
         self, status: DaemonStatus, reading: LatestReading, awaiting_review: int | None, today: Today | None
     ) -> None:
-        since = f" since {status.since}" if status.since else ""
+        since = f" since {spoken(datetime.fromisoformat(status.since).timestamp())}" if status.since else ""
         line = f"{status.source}{since}; sensor: {status.sensor}; broker: {status.broker}"
         line = " ".join("; ".join([line, *status.problems]).split())
         if line != self._line:
