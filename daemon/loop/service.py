@@ -20,6 +20,7 @@ from . import systemd
 from .command_handler import CommandHandler
 from .housekeeping import Housekeeping
 from .learner import Learner
+from .notifier import Notifier
 from .outbox import Outbox
 from .publisher import Publisher
 from .sampling import Loop
@@ -59,10 +60,8 @@ class Service:
                 self._connect(self._link, loop)
                 stack.callback(self._link.close)
             if config.notify.files:
-                from .notifier import Notifier  # only those who use it pay its memory
-
                 notifier = Notifier(config, loop.monitor.status)
-                stack.callback(lambda: notifier.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S))
+                stack.callback(lambda: notifier.close(_close_s(loop)))
             stack.callback(self._finish, loop)
             self._writer.schedule(loop.feedback.follow_labels)  # any that were given while it was stopped
             stack.callback(Learner(self._config_path, self._writer.housekeeping, loop).close)
@@ -78,7 +77,7 @@ class Service:
             link.listeners[config.truth.topic] = loop.feedback.hear_truth
         link.start()
 
-    def _announce(self) -> None:
+    def _send_discovery(self) -> None:
         """After housekeeping, which knows whether the page was given watts or a tariff. Only a change is sent."""
         config, link, findings = self._config, self._link, self._writer.housekeeping.findings
         if link and config.mqtt and config.mqtt.discovery:
@@ -111,7 +110,7 @@ class Service:
 
     def _refresh(self) -> None:
         """On the writer's thread: take up a new model, and pass on what the store says."""
-        self._announce()
+        self._send_discovery()
         if loop := self._loop:
             change = registry.last_change(self._config.data_dir)
             if change != self._registry_change or loop.model_problem:
@@ -124,6 +123,11 @@ class Service:
         systemd.notify("STOPPING=1")
         loop.sampler.close()
         loop.recorder.after_flush(lambda _: None)
-        self._writer.close(RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S)
-        if lost := self._writer.backlog.weight and self._writer.failure:
-            log.error("The last readings are lost, since %s", lost)
+        self._writer.close(_close_s(loop))
+        if self._writer.backlog.weight and (failure := self._writer.failure):
+            log.error("The last readings are lost, since %s", failure)
+
+
+def _close_s(loop: Loop) -> float:
+    """For how long what is still unsent may hold up the exit."""
+    return RECORDING_CLOSE_S if loop.sampler.finished else CLOSE_S

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -70,10 +71,8 @@ class Job:
 
 def serve(work: Callable[[int, Task], Iterator[Outcome]]) -> None:
     """The process's own side. Each URL has a thread, so that one that hangs holds up no other."""
-    from concurrent.futures import ThreadPoolExecutor  # the daemon imports this file too, and stays small
-
     signal.alarm(LIMIT_S)
-    # systemd stops all of a service at once. A message under way may end, or it would be sent again.
+    # systemd stops all of a service at once. A message under way is let finish, or it would be sent twice.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(10)
 
@@ -82,5 +81,8 @@ def serve(work: Callable[[int, Task], Iterator[Outcome]]) -> None:
             os.write(sys.stdout.fileno(), msgspec.json.encode(outcome) + b"\n")
 
     tasks = msgspec.json.decode(sys.stdin.buffer.readline(), type=list[Task])
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        pool.map(report, range(len(tasks)), tasks)
+    threads = [threading.Thread(target=report, args=numbered) for numbered in enumerate(tasks)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
