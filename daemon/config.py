@@ -162,7 +162,7 @@ def parse_config(tables: dict[str, Any], folder: Path) -> Config:
 
 
 def in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
-    """Keys, and the two values that are words of ours."""
+    """With every key in lower case, and the values of `kind` and `measures` too."""
     found: dict[str, Any] = {}
     for key, value in table.items():
         if (key := key.lower()) in found:

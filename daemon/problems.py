@@ -12,7 +12,7 @@ class Problem(NamedTuple):
     title: str
     raise_after_s: float = 0  # for how long its condition must hold
     clear_after_s: float = 0  # and then be absent
-    many_causes: bool = False  # the others keep the evidence that raised them
+    many_causes: bool = False  # its evidence is kept up to date. The others keep the evidence that raised them
 
 
 PROBLEMS = {

@@ -87,7 +87,7 @@ class Connection:
         try:
             log.error("The damaged database is now in %s", recovery.rescue(self._data_dir))
         except (DatabaseError, OSError, PondpowerError) as error:
-            self.damage = f"the database is damaged, and could not be repaired: {error}"
+            self.damage = f"{DAMAGED}, and could not be repaired: {error}"
             log.error("Store: %s", self.damage)
             return False
         self.damage = None

@@ -86,7 +86,7 @@ class Housekeeping:
             self._publisher.energy(energy(db, config, float(newest.samples.times[-1]), newest.clock_set))
 
     def _ask(self, db: Database, waiting: list[review.Question]) -> None:
-        """Of the doubted flips that are new and recent, only the weightiest is sent, so a phone is never flooded."""
+        """Of the new flips that are in doubt, only the most important is sent, so that a phone is never flooded."""
         present_s, asked_s = samples.present_s(db), read_note(db, ASKED, float) or 0
         since_s = max(present_s - ASK_WITHIN_S, asked_s if asked_s <= present_s else 0)
         new = [question for question in waiting if question.kind == "flip" and question.at_s > since_s]

@@ -22,7 +22,7 @@ class Outbox:
         self.wake: Callable[[], object] = lambda: None
         self._link = link
         self._stored: list[Flip] = []  # the oldest that the store has as unsent
-        self._flying: set[int] = set()  # ids, sent on this connection and not yet acknowledged
+        self._in_flight: set[int] = set()  # ids, sent on this connection and not yet acknowledged
         self._connections = 0
         self._acks: deque[int] = deque()  # from the link's thread
         self._acked: set[int] = set()
@@ -32,7 +32,7 @@ class Outbox:
         """The flips that the broker has taken, and that the store does not yet know to be sent."""
         while self._acks:
             self._acked.add(self._acks.popleft())
-        self._flying -= self._acked
+        self._in_flight -= self._acked
         return set(self._acked)
 
     def marked_sent(self, flip_ids: set[int]) -> None:
@@ -46,14 +46,14 @@ class Outbox:
         """`unstored` are the flips that wait in memory while the store fails."""
         unsent, link = self._stored + unstored, self._link
         if self._connections != link.connections:
-            self._connections, self._flying = link.connections, set()
+            self._connections, self._in_flight = link.connections, set()
         self._acked &= {flip.id for flip in unsent}
-        waiting = [flip for flip in unsent if flip.id not in self._acked | self._flying]
-        self.busy = bool(waiting or self._flying)
+        waiting = [flip for flip in unsent if flip.id not in self._acked | self._in_flight]
+        self.busy = bool(waiting or self._in_flight)
         if link.ready and (link.back_s is None or time.monotonic() > link.back_s + GRACE_S):
-            for flip in waiting[: WINDOW - len(self._flying)]:
+            for flip in waiting[: WINDOW - len(self._in_flight)]:
                 link.deliver(link.topics.flip, flip.public(), self._connections, partial(self._on_ack, flip.id))
-                self._flying.add(flip.id)
+                self._in_flight.add(flip.id)
 
     def _on_ack(self, flip_id: int) -> None:
         self._acks.append(flip_id)

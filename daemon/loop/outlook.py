@@ -19,7 +19,7 @@ SETTLED_MINUTES = 3  # of a drain before the pump is taken to run, and of no dra
 GUESSED_AMPS = 1.0  # of a pump of which nothing is known yet
 
 
-class Follower:
+class SiteHabits:
     """All that is learned from the minutes. None of it is saved, since the stored samples give it again."""
 
     def __init__(self, measures: Measures) -> None:
@@ -40,15 +40,15 @@ class Outlook:
         self.evidence = checkpoint.problems.get(STOPPED)
         self.dismissed = checkpoint.stop_dismissed  # until the pump is seen to run
         self.on_grid_s = checkpoint.on_grid_s
-        self.meanwhile: deque[Minute] | None = None  # while the store is being read
-        self.undrawn_since_s: float | None = None  # by the smart plug and the battery alike
+        self.meanwhile: deque[Minute] | None = None  # the minutes that pass while the store is being read
+        self.undrawn_since_s: float | None = None  # since when neither the plug nor the battery shows a draw
         self._config = config
-        self._means, self._follower = MinuteMeans(config.sensor.measures), Follower(config.sensor.measures)
+        self._means, self._habits = MinuteMeans(config.sensor.measures), SiteHabits(config.sensor.measures)
         self._plug_off_until_s = self._drained_since_s = 0.0
 
     def see(self, reading: Reading, state: State) -> bool:
         """True if the evidence has changed."""
-        if not (minute := self._means.step(reading[0], reading[1], reading[2], state)):
+        if not (minute := self._means.step(reading.time_s, reading.voltage, reading.current, state)):
             return False
         if minute.number * MINUTE_S > reading.time_s:  # the clock stepped back, and later minutes would wait for it
             self.on_grid_s = min(self.on_grid_s, reading.time_s)
@@ -58,15 +58,15 @@ class Outlook:
             self.meanwhile.append(minute)
         before = self.evidence
         try:
-            if self._follower.add(minute):
+            if self._habits.add(minute):
                 self._weigh(minute)
-        except Exception:  # no forecast is worth the sampling
+        except Exception:  # a fault in the forecast must not stop the sampling
             log.exception("The forecast failed, and starts to learn the site again")
-            self._follower = Follower(self._config.sensor.measures)
+            self._habits = SiteHabits(self._config.sensor.measures)
         return self.evidence != before
 
     def forecast(self, state: State, now_s: float) -> Forecast:
-        found = self._follower.forecaster.forecast
+        found = self._habits.forecaster.forecast
         overdue = found.to_grid_s is not None and found.to_grid_s <= now_s
         return found if state == State.BATTERY and not (overdue or self.evidence) else Forecast()
 
@@ -74,11 +74,11 @@ class Outlook:
         self.meanwhile = deque(maxlen=DAY_MINUTES)
         return self.meanwhile
 
-    def take_up(self, recalled: Follower | None) -> None:
+    def take_up(self, recalled: SiteHabits | None) -> None:
         """Go on from what the store held, if it could be read."""
         meanwhile, self.meanwhile = self.meanwhile, None
         if recalled:
-            self._follower = recalled
+            self._habits = recalled
             for minute in meanwhile or ():
                 recalled.add(minute)
             if last := recalled.routine.recent.last:
@@ -109,10 +109,10 @@ class Outlook:
         return State.UNKNOWN if idle or self.evidence or self.dismissed else said
 
     def _weigh(self, minute: Minute) -> None:
-        routine, stop = self._follower.routine, self._follower.watch.stop
+        routine, stop = self._habits.routine, self._habits.watch.stop
         start_s, end_s = minute.number * MINUTE_S, (minute.number + 1) * MINUTE_S
         pump_amps = self._pump_amps(minute.volts)
-        draining = self._follower.watch.is_drain(minute.amps, pump_amps)
+        draining = self._habits.watch.is_drain(minute.amps, pump_amps)
         # Without a sign, a charge reads as a drain, and only the detector can tell them apart.
         if draining and (routine.sees_sun or minute.state == State.BATTERY):
             self._drained_since_s = min(self._drained_since_s or start_s, start_s)
@@ -137,7 +137,7 @@ class Outlook:
     def _pump_amps(self, volts: float) -> float:
         watts = self._config.pump.watts or 0.0
         by_config = (min(watts) if isinstance(watts, list) else watts) / max(volts, 1)
-        return self._follower.routine.pump_amps(volts) or by_config or GUESSED_AMPS
+        return self._habits.routine.pump_amps(volts) or by_config or GUESSED_AMPS
 
 
 def _describe(stop: Stop) -> str:

@@ -30,7 +30,7 @@ class OwnerWord:
     def __init__(self, notes: OwnerNotes, copy: Callable[[], Detector]) -> None:
         self.label_id = notes.label_id
         self._held, self._overruled, self._copy = notes.held, list(notes.overruled), copy
-        self._untold: list[Detector] = []  # one for each overruled view, going on as if nothing had been said
+        self._uncorrected: list[Detector] = []  # one for each overruled view, going on as if nothing had been said
         self.restart()
 
     @property
@@ -42,8 +42,8 @@ class OwnerWord:
 
     def restart(self) -> None:
         """Follow a change of detector."""
-        self._untold = [self._copy() for _ in self._overruled]
-        for detector, view in zip(self._untold, self._overruled, strict=True):
+        self._uncorrected = [self._copy() for _ in self._overruled]
+        for detector, view in zip(self._uncorrected, self._overruled, strict=True):
             detector.believe(view.state, view.probability)
 
     def hear(self, word: Word, view: View, last: Reading | None, now_s: float) -> View:
@@ -61,12 +61,12 @@ class OwnerWord:
             self.label_id, self._held = 0, None
         while self._overruled and self._overruled[-1].label_id in label_ids:
             _, state, probability = self._overruled.pop()
-            self._untold.pop()
+            self._uncorrected.pop()
             self.label_id, self._held, view = 0, None, (state, probability)
         return view
 
     def holds(self, reading: Reading) -> State | None:
-        """The owner's state, for a few minutes while the current stays as it was: such readings are no news."""
+        """The owner's state, for a few minutes while the current stays as it was: such readings show no switch."""
         held = self._held
         if held and abs(reading.time_s - held.since_s) < HOLD_S:
             amps = reading.current if held.amps is None else held.amps
@@ -78,7 +78,7 @@ class OwnerWord:
 
     def see(self, reading: Reading, state: State) -> None:
         """Once an overruled view has come round to the published `state`, there is nothing left to take back."""
-        for place, detector in enumerate(self._untold):
+        for place, detector in enumerate(self._uncorrected):
             self._overruled[place] = Overruled(self._overruled[place].label_id, *detector.step(*reading))
         while self._overruled and self._overruled[-1].state == state:
-            del self._overruled[-1], self._untold[-1]
+            del self._overruled[-1], self._uncorrected[-1]

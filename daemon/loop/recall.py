@@ -13,7 +13,7 @@ from ...models.forecast.routine import KEPT
 from ..store import flips, samples
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S
-from .outlook import Follower
+from .outlook import SiteHabits
 from .recorder import Recorder
 from .state import LiveState
 from .writer import Job, Writer
@@ -38,7 +38,7 @@ class Recaller:
         self.due, self._imports = False, imports
         meanwhile = live.outlook.start_recall()
 
-        def done(recalled: Follower | None) -> None:
+        def done(recalled: SiteHabits | None) -> None:
             with live.lock:
                 if live.outlook.meanwhile is meanwhile:  # or a newer recall has been asked for
                     live.outlook.take_up(recalled)
@@ -57,11 +57,11 @@ class Recall:
         measures: Measures,
         until_s: float,
         schedule: Callable[[Job], bool],
-        done: Callable[[Follower | None], None],
+        done: Callable[[SiteHabits | None], None],
     ) -> None:
         """`done` is called once, with None if the store could not be read."""
         self._until_s, self._schedule, self._done = until_s, schedule, done
-        self._follower = Follower(measures)
+        self._habits = SiteHabits(measures)
         self._db: Database | None = None
         self._minutes: Iterator[Minute] = iter(())
 
@@ -69,23 +69,23 @@ class Recall:
         finished = goes_on = False
         try:
             if db:
-                if db is not self._db:  # after a repair it starts again, and the follower skips what it has had
-                    self._db, self._minutes = db, _stored_minutes(db, self._follower.routine.measures, self._until_s)
+                if db is not self._db:  # after a repair it starts again, and minutes that were seen are skipped
+                    self._db, self._minutes = db, _stored_minutes(db, self._habits.routine.measures, self._until_s)
                 day = list(islice(self._minutes, DAY_MINUTES))
                 self._follow(day)
                 finished = len(day) < DAY_MINUTES
                 goes_on = not finished and self._schedule(self)
         finally:
             if not goes_on:
-                self._done(self._follower if finished else None)
+                self._done(self._habits if finished else None)
 
     def _follow(self, day: list[Minute]) -> None:
         try:
             for minute in day:
-                self._follower.add(minute, live=False)
+                self._habits.add(minute, live=False)
         except Exception:  # or the writer would take it for a failing store
             log.exception("The forecast failed on the stored readings, and leaves out the older ones")
-            self._follower = Follower(self._follower.routine.measures)
+            self._habits = SiteHabits(self._habits.routine.measures)
 
 
 def _stored_minutes(db: Database, measures: Measures, until_s: float) -> Iterator[Minute]:

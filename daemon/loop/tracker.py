@@ -12,7 +12,7 @@ from ..store.checkpoint import Checkpoint
 from ..store.flips import LOOK_BACK, SETTLING_SAMPLES, Flip
 from .owner_word import OwnerWord, certain, is_steady
 
-SHADOW_SAMPLES = 120  # after a swap the old model runs on for this long, to tell a switch from a change of mind
+OVERLAP_SAMPLES = 120  # after a swap the old model runs on for this long, to tell a switch from a change of mind
 LONG_GAP_S = 900.0  # longer than a reboot: nobody knows what fed the pump meanwhile
 
 
@@ -26,7 +26,7 @@ class Tracker:
         self.state, self.probability = State.UNKNOWN, 0.5
         self.recent: deque[Reading] = deque(maxlen=LOOK_BACK + 1)
         self._detector = Detector(model, measures, checkpoint.memory)
-        self._shadow, self._shadow_left = self._detector, 0
+        self._previous, self._previous_left = self._detector, 0
         self.owner = OwnerWord(checkpoint.owner, lambda: Detector(self.model, measures, self.memory()))
         self._since_gap = 0
         self._ids = count(first_id)
@@ -37,13 +37,13 @@ class Tracker:
         return self._detector.memory()
 
     def swap(self, model: Model) -> None:
-        self._shadow, self._shadow_left = self._detector, SHADOW_SAMPLES
+        self._previous, self._previous_left = self._detector, OVERLAP_SAMPLES
         self.model, self._detector = model, Detector(model, self._measures, self._detector.memory())
         self.owner.restart()
 
     def start_afresh(self) -> None:
         """Forget what the detector has learned of the site."""
-        self._detector, self._shadow_left = Detector(self.model, self._measures), 0
+        self._detector, self._previous_left = Detector(self.model, self._measures), 0
         self.owner.take_back([self.owner.label_id, *self.owner.overruling_ids])
 
     def move_clock(self, by_s: float, was_wrong: bool) -> None:
@@ -67,14 +67,14 @@ class Tracker:
         view = self.owner.take_back(withdrawn)
         if word and word.label_id != self.owner.label_id:
             last = self.recent[-1] if sensing and self.recent else None
-            untold = self._detector.belief()
-            if untold[0] == State.UNKNOWN:  # a model that does not serve the sensor keeps no state
-                untold = self.state, self.probability
-            view = self.owner.hear(word, view or untold, last, now_s)
+            own_view = self._detector.belief()
+            if own_view[0] == State.UNKNOWN:  # a model that does not serve the sensor keeps no state
+                own_view = self.state, self.probability
+            view = self.owner.hear(word, view or own_view, last, now_s)
         if not view:
             return None
         self._detector.believe(*view)
-        self._shadow_left = 0
+        self._previous_left = 0
         if not (sensing and self.recent):
             return None
         self.state, self.probability = view
@@ -84,7 +84,7 @@ class Tracker:
         return self._flip(self.since_s, "owner")
 
     def step(self, reading: Reading, after_gap: bool) -> Flip | None:
-        """The flip has no run yet: that is the clock's to say."""
+        """Returns the flip that this reading brings, if any. The recorder fills in its `run`."""
         last_s, self._last_s = self._last_s, reading.time_s
         if last_s is not None and after_gap:
             self._note_gap(last_s, reading.time_s)
@@ -100,9 +100,9 @@ class Tracker:
         relapse = bool(self.owner.overruling_ids) and is_steady(self.recent[0].current, reading.current)
         self.owner.see(reading, self.state)
         old_view = self.state
-        if self._shadow_left:
-            self._shadow_left -= 1
-            old_view = self._shadow.step(*reading)[0]
+        if self._previous_left:
+            self._previous_left -= 1
+            old_view = self._previous.step(*reading)[0]
         if self.state in (self.known, State.UNKNOWN):
             return None
         first, self.known, self.since_s = self.known == State.UNKNOWN, self.state, reading.time_s
@@ -112,8 +112,9 @@ class Tracker:
             return self._flip(reading.time_s, "owner")
         if old_view != self.state:
             return self._flip(reading.time_s, "model")
-        unseen = self._since_gap <= SETTLING_SAMPLES
-        return self._flip(reading.time_s, "gap" if unseen else "model" if relapse else "switch")
+        if self._since_gap <= SETTLING_SAMPLES:
+            return self._flip(reading.time_s, "gap")
+        return self._flip(reading.time_s, "model" if relapse else "switch")
 
     def _flip(self, time_s: float, cause: str) -> Flip:
         return Flip(

@@ -115,7 +115,7 @@ class Writer:
             drafts.commit_pending(db, self._data_dir)
         self._labels_before = labels.highest_id(db)
         last_run = LastRun(checkpoint.read_checkpoint(db), flips.highest_live_id(db), samples.last_live_s(db))
-        if batch := drafts.pending(db, self._data_dir):  # the disk is full, and they are the first to wait for it
+        if batch := drafts.pending(db, self._data_dir):  # a full disk kept it from being committed
             self.backlog.add(Entry(batch))
             return last_run._replace(checkpoint=batch.checkpoint, last_s=float(batch.samples.times[-1]))
         return last_run

@@ -104,6 +104,6 @@ class Connection:
         )
 
 
-def _send_at_once(_client: Client, _data: Any, line: Any) -> None:
+def _send_at_once(_client: Client, _data: Any, sock: Any) -> None:
     """A flip is three small messages, and TCP would hold the later ones back for the broker's acknowledgement."""
-    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -14,12 +14,12 @@ Entity = dict[str, Any]
 
 
 def discovery(config: Config, version: str, has_watts: bool = False, has_tariff: bool = False) -> str:
-    """The last two say whether the page was given those, if the config was not."""
+    """`has_watts` and `has_tariff` are for values that were given on the page, and so are not in the config."""
     topics, device_id = Topics.of(config), f"pondpower_{config.name}"
     slug = re.sub(r"[-_]+", "_", config.name.lower()).strip("_")
     components = {}
     energy = _energy(config, topics, has_watts or bool(config.pump.watts), has_tariff or bool(config.pump.tariff))
-    for key, entity in {**_live(config, topics), **_today(config, topics), **energy, **_care(topics)}.items():
+    for key, entity in {**_live(config, topics), **_today(config, topics), **energy, **_upkeep(topics)}.items():
         ids = {"unique_id": f"{device_id}.{key}", "default_entity_id": f"{entity['platform']}.{slug}_{key}"}
         components[key] = {**entity, **ids} if len(entity) > 1 else entity
     device = {"identifiers": [device_id], "name": config.name, "model": "pondpower", "sw_version": version}
@@ -113,7 +113,7 @@ def _energy(config: Config, topics: Topics, watts: bool, tariff: bool) -> dict[s
     }
 
 
-def _care(topics: Topics) -> dict[str, Entity]:
+def _upkeep(topics: Topics) -> dict[str, Entity]:
     def button(name: str, **command: str) -> Entity:
         return {
             "platform": "button",

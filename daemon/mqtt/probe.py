@@ -1,4 +1,4 @@
-"""A short visit to the broker, for commands that must say at once what is wrong with it."""
+"""A short connection to the broker, for commands that must say at once what is wrong with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -72,7 +72,7 @@ def health(db: Database, measures: Measures, horizon_s: float, keep: bool = Fals
         return before
     found = assess(db, measures, max(first_s, midnight_s(fitted) if fitted else 0), last_s, before)
     if keep:
-        replaced = [note for note in notes if note is not kept][-1:]  # in case the new battery was a slip of the finger
+        replaced = [note for note in notes if note is not kept][-1:]  # kept in case the new battery is taken back
         write_note(db, NOTE, msgspec.to_builtins([*replaced, _Kept(battery, data, found)]))
     return found
 
@@ -91,9 +91,9 @@ def assess(db: Database, measures: Measures, since_s: float, until_s: float, bef
     if len(last) < (ENOUGH if before.share else 1):
         return found
     found.amp_hours, found.kwh = _quantile(one.amp_hours for one in last), _quantile(one.kwh for one in last)
-    if len(last) == ENOUGH and (once_ah := _once_ah(known, last, limits)):
-        found.share = share = found.amp_hours / once_ah
-        low = sum(one.amp_hours <= FADED * once_ah for one in last)
+    if len(last) == ENOUGH and (early_ah := _early_ah(known, last, limits)):
+        found.share = share = found.amp_hours / early_ah
+        low = sum(one.amp_hours <= FADED * early_ah for one in last)
         is_news = abs(share - before.fading_share) >= NEWS if before.fading else low >= ENOUGH - 1
         if share > RECOVERED:
             found.fading = None
@@ -101,7 +101,7 @@ def assess(db: Database, measures: Measures, since_s: float, until_s: float, bef
             found.fading_share = share
             found.fading = (
                 f"a full discharge now gives {found.amp_hours:.1f} Ah, "
-                f"which is {1 - share:.0%} less than the {once_ah:.1f} Ah that it once gave"
+                f"which is {1 - share:.0%} less than the {early_ah:.1f} Ah that it once gave"
             )
     return found
 
@@ -114,7 +114,7 @@ def _in_weeks(
     return [one for week in weeks for one in discharges.between(db, measures, *week) if one.start_s >= fitted_s]
 
 
-def _once_ah(known: list[Discharge], last: list[Discharge], limits: Limits) -> float | None:
+def _early_ah(known: list[Discharge], last: list[Discharge], limits: Limits) -> float | None:
     """The median of the first discharges that had it no easier than the last ones. The fullest go before the rest."""
     start_v, end_v = _quantile(one.start_v for one in last), _quantile(one.end_v for one in last)
     amps, slack_v = _quantile(one.amps for one in last), limits.tolerance_v

@@ -1,4 +1,4 @@
-"""When the system pays for itself: what is on record, and the other times at the battery's share in that season."""
+"""When the system pays for itself. Outside the record, the battery is given its usual share for that month."""
 
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -39,7 +39,7 @@ def break_even(states: Timeline, prices: Prices, months: list[Usage], first_s: f
     edges_s = np.array(sorted({start_s, *(cut_s for cut_s in cuts_s if cut_s > start_s)}), np.float64)
     starts_s = edges_s[:-1]
     numbers = starts_s.astype(np.int64).astype("M8[s]").astype("M8[M]").astype(np.int64) % 12
-    an_hour = in_force(prices.watts, starts_s, numbers) / 1000 * in_force(prices.tariff, starts_s, numbers)
+    saved_per_hour = in_force(prices.watts, starts_s, numbers) / 1000 * in_force(prices.tariff, starts_s, numbers)
 
     battery, *others = (states.seconds(state, np.clip(edges_s, first_s, last_s)) / HOUR_S for state in KNOWN)
     unknown = np.diff(edges_s) / HOUR_S - battery - sum(others)
@@ -47,11 +47,11 @@ def break_even(states: Timeline, prices: Prices, months: list[Usage], first_s: f
     shares, doubts = (values[numbers] for values in _seasons(months))
     # Nobody knows whether the pump ran in a gap in the record, so only the earliest date counts on it.
     guesses = unknown * np.minimum(shares * doubts, 1), outside * shares, outside * shares / doubts
-    return BreakEven(*(_reached(prices.system_cost, edges_s, (battery + hours) * an_hour) for hours in guesses))
+    return BreakEven(*(_reached(prices.system_cost, edges_s, (battery + hours) * saved_per_hour) for hours in guesses))
 
 
 def in_words(earliest: date, latest: date | None) -> str:
-    """No finer than the range deserves."""
+    """In months, or in years if the range is wide."""
     if not latest:
         return f"in {earliest.year} at the earliest"
     shape = "%Y" if latest.year - earliest.year > 2 else "%B %Y"

@@ -105,8 +105,8 @@ def _full(
     db: Database, measures: Measures, record: tuple[float, float], midnights_s: list[float], health: Health
 ) -> Iterator[Discharge]:
     """Each battery is judged by its own voltages."""
-    lives_s = [0, *map(midnight_s, batteries.fitted(db)), math.inf]
-    for fitted_s, removed_s in pairwise(lives_s):
+    fittings_s = [0, *map(midnight_s, batteries.fitted(db)), math.inf]
+    for fitted_s, removed_s in pairwise(fittings_s):
         if fitted_s >= midnights_s[-1] or removed_s <= midnights_s[0]:
             continue
         if removed_s == math.inf:

@@ -33,7 +33,7 @@ EARLIEST_S = 946_684_800  # 2000: anything earlier is a logger's uptime, or a cl
 
 @dataclass
 class Imported:
-    """Counts of readings, but for `flips`."""
+    """The counts are of readings, except for `flips`."""
 
     added: int = 0
     already_stored: int = 0
@@ -45,7 +45,11 @@ class Imported:
 
 
 def import_days(
-    data_dir: Path, path: Path, days: Iterator[Recording], measures: Measures, progress: Callable[[int], object] = int
+    data_dir: Path,
+    path: Path,
+    days: Iterator[Recording],
+    measures: Measures,
+    progress: Callable[[int], object] = lambda _: None,
 ) -> Imported:
     """Add the days that were read from `path`. `progress` is told how many more readings are done."""
     with scratch_folder(data_dir, "import") as folder:

@@ -27,7 +27,7 @@ class PumpCycle(Struct):
     watts: list[Rate] = []  # as they stood when last counted
     tariff: list[Rate] = []
     offsets: tuple[float, float, float] = (0, 0, 0)  # undo a correction's effect on the two energies and the money
-    basis: tuple[Value | None, float | None] | None = None  # the one watts and tariff that earlier versions kept
+    basis: tuple[Value | None, float | None] | None = None  # the watts and tariff, as 0.1.0 stores them
 
 
 def count_battery(db: Database, samples: Samples, gap_s: float) -> None:

@@ -76,10 +76,10 @@ def connect(path: Path, busy_s: float = BUSY_S) -> Database:
     return db
 
 
-def connect_if_only_to_read(path: Path, busy_s: float = BUSY_S) -> Database:
-    """The same, but on a full or read-only disk the database can still be read."""
+def connect_if_only_to_read(path: Path) -> Database:
+    """Like `connect`, but on a full or read-only disk it opens the database for reading."""
     try:
-        return connect(path, busy_s)
+        return connect(path)
     except sqlite3.Error as error:
         if not is_about_the_disk(error) or not (path.exists() and path.stat().st_size):
             raise

@@ -21,7 +21,10 @@ class Row(NamedTuple):
 
 
 def replace_days(db: Database, rows: Iterable[Row], bases: dict[int, int]) -> None:
-    """`bases` has a key for each day since 1970 that is replaced. What `rows` say of other days is left out."""
+    """`bases` names the days to replace, counted from 1970, each with a checksum of what it was settled from.
+
+    What `rows` say of other days is left out.
+    """
     pieces = [
         (to_ms(max(row.start_s, day * DAY_S)), to_ms(min(row.end_s, (day + 1) * DAY_S)), *row[2:], bases[day])
         for row in rows
@@ -43,7 +46,7 @@ def forget(db: Database, start_s: float, end_s: float) -> None:
 
 
 def bases(db: Database) -> dict[int, int]:
-    """For each settled day."""
+    """The checksum of each settled day, as given to `replace_days`."""
     query = "SELECT start_ms / ?, max(basis) FROM hindsight GROUP BY 1"
     return dict(db.execute(query, (to_ms(DAY_S),))) if has_hindsight(db) else {}
 

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..times import DAY_S
 from . import import_notes, labels, samples, summaries
 from .blocks import pack
 from .database import Database, open_database, transaction
 from .timeline import Stretch
 from .units import to_ms
-
-DAY_S = summaries.WIDTHS_S[-1]
 
 
 @contextmanager
@@ -59,7 +58,7 @@ def merge(
             summaries.add(db, samples.read(scratch, day_s, day_s + DAY_S))
         db.execute("INSERT OR IGNORE INTO main.summaries SELECT * FROM scratch.summaries")
         if revised_s:
-            _make_way(db, *map(to_ms, revised_s))
+            _drop_revised(db, *map(to_ms, revised_s))
         db.execute(
             "INSERT INTO main.flips SELECT * FROM scratch.flips AS new WHERE NOT EXISTS "
             "(SELECT 1 FROM main.flips WHERE time_ms = new.time_ms AND state = new.state)"
@@ -76,8 +75,8 @@ def merge(
     return label.id
 
 
-def _make_way(db: Database, start_ms: int, end_ms: int) -> None:
-    """A flip stays if it was found again, or if the owner has answered it."""
+def _drop_revised(db: Database, start_ms: int, end_ms: int) -> None:
+    """Take out what earlier imports found in a range. A flip stays if it was found again, or has been answered."""
     db.execute(
         "UPDATE main.blocks SET data = (SELECT data FROM scratch.revised WHERE id = blocks.id) "
         "WHERE id IN (SELECT id FROM scratch.revised) AND NOT thinned"

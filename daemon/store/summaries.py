@@ -55,8 +55,8 @@ def times_of_runs(db: Database, runs: set[int], since_s: float, until_s: float) 
 
 
 def add(db: Database, samples: Samples, skip: int = 0) -> None:
-    """Count in all but the first `skip` samples, which only say what came before."""
-    steps, doubts = (column[skip:] for column in _signs(samples))
+    """The first `skip` samples are counted already, and only give the step to the next one."""
+    steps, doubts = (column[skip:] for column in _steps_and_doubts(samples))
     samples = samples[skip:]
     widths_ms = [to_ms(width_s) for width_s in WIDTHS_S]
     bounds = edges(samples.time_ms // widths_ms[0])
@@ -88,7 +88,8 @@ def forget(db: Database, start_s: float, end_s: float) -> tuple[float, float]:
     return days
 
 
-def _signs(samples: Samples) -> tuple[Ints, Ints]:
+def _steps_and_doubts(samples: Samples) -> tuple[Ints, Ints]:
+    """For each sample that brought no flip: its step in milliamps, and the percent given to the other state."""
     held = np.diff(samples.detected, prepend=samples.detected[:1]) == 0
     steps_ma = np.abs(np.diff(samples.milliamps, prepend=samples.milliamps[:1]))
     doubts = np.minimum(samples.percent, 100 - samples.percent) * (samples.detected != State.UNKNOWN)

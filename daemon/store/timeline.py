@@ -160,9 +160,10 @@ def settled(db: Database, since_s: float = 0, until_s: float = math.inf, certain
 
 
 def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Timeline:
-    """The best that is known: the labels, or else hindsight, or the live answer where hindsight has none or is torn."""
+    """The best that is known. Labels outrank hindsight, which outranks the live answer unless it is unsure."""
     range_ms = to_ms(since_s), to_ms(until_s)
     live, said = db.execute(_DETECTED, range_ms), db.execute(_LABELLED, (*range_ms, False, "[]"))
-    later = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
-    torn, firm = ([row[:3] for row in later if row[3] == is_firm] for is_firm in (False, True))
-    return Timeline.of([*torn, *live, *firm, *said])
+    graded = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
+    unsure = [row[:3] for row in graded if not row[3]]
+    probable = [row[:3] for row in graded if row[3]]
+    return Timeline.of([*unsure, *live, *probable, *said])

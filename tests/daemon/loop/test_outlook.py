@@ -17,7 +17,7 @@ from stores import at, fill
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.control import DaemonStatus
 from pondpower.daemon.labelling.truth import TruthCollector
-from pondpower.daemon.loop.outlook import Follower, Outlook
+from pondpower.daemon.loop.outlook import Outlook, SiteHabits
 from pondpower.daemon.loop.recall import Recall
 from pondpower.daemon.problems import STOPPED
 from pondpower.daemon.reports import status
@@ -96,7 +96,7 @@ def test_a_clock_that_steps_back_does_not_silence_the_alarm():
     feed(outlook, ahead_s, 2, -0.05, State.GRID, plug=State.GRID)
     outlook.start_recall()
     feed(outlook, 6000, 2, -0.05, State.GRID)
-    outlook.take_up(Follower("net"))
+    outlook.take_up(SiteHabits("net"))
     feed(outlook, 6120, 6, -0.05, State.GRID, plug=State.BATTERY)
     assert outlook.evidence and outlook.on_grid_s == 6000
 
