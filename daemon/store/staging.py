@@ -10,8 +10,8 @@ from pathlib import Path
 from ..times import DAY_S
 from . import import_notes, labels, samples, summaries
 from .blocks import pack
-from .database import Database, open_database, transaction
-from .timeline import Stretch
+from .database import Database, open_database, transaction, upgrade
+from .timeline import STOPPED, Stretch
 from .units import to_ms
 
 
@@ -70,6 +70,8 @@ def merge(
             import_notes.record(db, run, measures)
         if note is None:
             return None
+        if db.execute("SELECT 1 FROM scratch.stretches WHERE state = ?", (STOPPED,)).fetchall():
+            upgrade(db)  # format 1 cannot hold that state
         label = labels.append(db, "import", "stretch", [], note=note)
         db.execute("INSERT INTO main.stretches SELECT ?, start_ms, end_ms, state FROM scratch.stretches", (label.id,))
     return label.id

@@ -5,15 +5,18 @@ import subprocess
 import sys
 
 import numpy as np
+from pond_logs import write_log
 from project import FIXTURES
 
 from pondpower.daemon.access import open_store
 from pondpower.daemon.backup.archive import open_backup
 from pondpower.daemon.backup.restore import restore_data
 from pondpower.daemon.learning import registry
+from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips, labels, samples, timeline
 from pondpower.daemon.store.database import FILE_NAME
 from pondpower.daemon.store.integrity import is_sound
+from pondpower.drivers.files.reader import read_recording
 
 START_S = 1_780_272_000
 
@@ -75,3 +78,13 @@ def test_format_1_is_upgraded_whole_or_not_at_all_wherever_the_process_dies(tmp_
     with registry.changing(data_dir) as held:
         entries = held.promoted
     assert (registry.history(data_dir).format, registry.history(data_dir).promoted) == (2, entries)
+
+
+def test_an_import_labels_a_stopped_pump_even_in_a_format_1_store(tmp_path):
+    data_dir = shutil.copytree(FIXTURES / "store-1", tmp_path / "data")
+    log = read_recording(write_log(tmp_path / "log.csv", range(100)))
+    log.states[20:50] = timeline.STOPPED
+    import_days(data_dir, tmp_path / "log.csv", iter([log]), "net")
+    with open_store(data_dir) as db:
+        assert timeline.labelled(db).at(log.times).tolist() == log.states.tolist()
+        assert db.execute("PRAGMA user_version").fetchone() == (2,) and is_sound(db)
