@@ -136,8 +136,9 @@ class Outlook:
 
     def _pump_amps(self, volts: float) -> float:
         watts = self._config.pump.watts or 0.0
-        by_config = (min(watts) if isinstance(watts, list) else watts) / max(volts, 1)
-        return self._habits.routine.pump_amps(volts) or by_config or GUESSED_AMPS
+        if isinstance(watts, list):  # by month, with zero while the pump is put away
+            watts = min(filter(None, watts), default=0.0)
+        return self._habits.routine.pump_amps(volts) or watts / max(volts, 1) or GUESSED_AMPS
 
 
 def _describe(stop: Stop) -> str:

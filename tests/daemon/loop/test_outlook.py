@@ -91,6 +91,14 @@ def test_with_a_plug_no_draw_on_either_side_is_a_stop_and_no_label():
     assert outlook.evidence is None
 
 
+@pytest.mark.parametrize("winter_watts", [180, 0])
+def test_months_with_the_pump_off_do_not_make_standby_look_like_the_pump(winter_watts):
+    outlook = new_outlook(**PLUG, pump={"watts": [winter_watts] * 3 + [180] * 9})
+    feed(outlook, 6000, 10, -0.4, State.GRID, plug=State.GRID)
+    assert feed(outlook, 6600, 6, -0.4, State.GRID, plug=State.BATTERY) == {State.UNKNOWN}
+    assert "smart plug" in outlook.evidence
+
+
 def test_a_clock_that_steps_back_does_not_silence_the_alarm():
     outlook, ahead_s = new_outlook(**PLUG), 10**8
     feed(outlook, ahead_s, 2, -0.05, State.GRID, plug=State.GRID)
