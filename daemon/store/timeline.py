@@ -15,7 +15,7 @@ from .database import Database, has_hindsight
 from .hindsight import PROBABLE
 from .units import to_ms
 
-STOPPED = 2  # a state that only a label of the owner's can have: the pump was not running
+STOPPED = 2  # a state that only a label can have: the pump was not running
 STATES: dict[str, int] = {"battery": State.BATTERY, "grid": State.GRID, "stopped": STOPPED}  # that a stretch can have
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"
@@ -160,9 +160,10 @@ def settled(db: Database, since_s: float = 0, until_s: float = math.inf, certain
 
 
 def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Timeline:
-    """The best that is known: the labels, or else hindsight, or the live answer where hindsight has none or is torn."""
+    """The best that is known. Labels outrank hindsight, which outranks the live answer unless it is unsure."""
     range_ms = to_ms(since_s), to_ms(until_s)
     live, said = db.execute(_DETECTED, range_ms), db.execute(_LABELLED, (*range_ms, False, "[]"))
-    later = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
-    torn, firm = ([row[:3] for row in later if row[3] == is_firm] for is_firm in (False, True))
-    return Timeline.of([*torn, *live, *firm, *said])
+    graded = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
+    unsure = [row[:3] for row in graded if not row[3]]
+    probable = [row[:3] for row in graded if row[3]]
+    return Timeline.of([*unsure, *live, *probable, *said])

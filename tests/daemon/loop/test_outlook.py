@@ -17,7 +17,7 @@ from stores import at, fill
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.control import DaemonStatus
 from pondpower.daemon.labelling.truth import TruthCollector
-from pondpower.daemon.loop.outlook import Follower, Outlook
+from pondpower.daemon.loop.outlook import Outlook, SiteHabits
 from pondpower.daemon.loop.recall import Recall
 from pondpower.daemon.problems import STOPPED
 from pondpower.daemon.reports import status
@@ -91,12 +91,20 @@ def test_with_a_plug_no_draw_on_either_side_is_a_stop_and_no_label():
     assert outlook.evidence is None
 
 
+@pytest.mark.parametrize("winter_watts", [180, 0])
+def test_months_with_the_pump_off_do_not_make_standby_look_like_the_pump(winter_watts):
+    outlook = new_outlook(**PLUG, pump={"watts": [winter_watts] * 3 + [180] * 9})
+    feed(outlook, 6000, 10, -0.4, State.GRID, plug=State.GRID)
+    assert feed(outlook, 6600, 6, -0.4, State.GRID, plug=State.BATTERY) == {State.UNKNOWN}
+    assert "smart plug" in outlook.evidence
+
+
 def test_a_clock_that_steps_back_does_not_silence_the_alarm():
     outlook, ahead_s = new_outlook(**PLUG), 10**8
     feed(outlook, ahead_s, 2, -0.05, State.GRID, plug=State.GRID)
     outlook.start_recall()
     feed(outlook, 6000, 2, -0.05, State.GRID)
-    outlook.take_up(Follower("net"))
+    outlook.take_up(SiteHabits("net"))
     feed(outlook, 6120, 6, -0.05, State.GRID, plug=State.BATTERY)
     assert outlook.evidence and outlook.on_grid_s == 6000
 
