@@ -22,7 +22,7 @@ from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, START_S
 from pondpower.models.detector import Detector
 from pondpower.models.forecast.minutes import MinuteMeans
 from pondpower.models.forecast.routine import Routine
-from pondpower.models.forecast.stopped_pump import StopWatch
+from pondpower.models.forecast.stopped_pump import StopDetector
 from pondpower.models.modelfile import shipped_model
 
 UNSCORED_DAYS, JAM_EVERY_DAYS, IN_TIME_S = 4, 3, 600
@@ -87,7 +87,7 @@ def run_pond(seed, days):
 def follow(minutes, jams=()):
     """The false alarms, and for each jam its kind and whether it was caught."""
     routine = Routine("net")
-    watch, waiting, alarms, caught = StopWatch(routine), list(jams), set(), []
+    watch, waiting, alarms, caught = StopDetector(routine), list(jams), set(), []
     for known_s, minute in minutes:
         if waiting and waiting[0][0] < known_s:
             _, kind, after = waiting.pop(0)

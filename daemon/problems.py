@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-CANNOT_STORE = "nothing can be stored"  # how the evidence of `storage` begins while writes fail
+CANNOT_STORE = "nothing can be stored"
 STOPPED = "pump_may_be_stopped"
 DISMISSED = "Dismissed. It will not be raised again until the pump has been seen to run"
 NOT_RAISED = "There is no warning of a stopped pump to dismiss"

@@ -95,7 +95,7 @@ actions:
           - action: "notify.{{ ('mobile_app_' ~ device_attr(phone, 'name')) | slugify }}"
             data:
               title: "{{ trigger.to_state.name }} (cleared)"
-              message: This problem has cleared.
+              message: This problem has cleared, or was dismissed.
               data:
                 tag: "pondpower/{{ trigger.entity_id }}"
                 group: pondpower

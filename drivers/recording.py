@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 States = NDArray[np.int8]
 
+STOPPED = 2  # beside the numbers of `State`, one that only a label can have: the pump was not running
+
 
 @dataclass(frozen=True)
 class Recording:

@@ -19,7 +19,7 @@ from ...models.detector import UNDECIDED, Detector
 from ...models.forecast.to_grid import FileForecaster
 from ...models.hindsight import settle
 from ...models.modelfile import load_model, shipped_model
-from ..learning.plausibility import doubting
+from ..learning.plausibility import doubt_contradicted
 from .reading_options import measures_option, reading_options, unless_net
 
 Judge = Callable[[Iterable[Recording]], Iterator[tuple[Recording, States, Floats]]]
@@ -82,7 +82,7 @@ def _live(detector: Detector, days: Iterable[Recording]) -> Iterator[tuple[Recor
 
 
 def _hindsight(measures: Measures, days: Iterable[Recording]) -> Iterator[tuple[Recording, States, Floats]]:
-    return doubting(settle(days, measures), measures)
+    return doubt_contradicted(settle(days, measures), measures)
 
 
 def _answers(

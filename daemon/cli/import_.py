@@ -37,7 +37,7 @@ def import_(file: Path, config_path: Path, measures: Measures | None, reading: R
         with open_store(config.data_dir) as db:
             follow_config(db, config)
         with tqdm(desc="Importing", unit=" readings", unit_scale=True, leave=False, disable=None) as bar:
-            done = import_days(config.data_dir, file, log.days(), measures, bar.update)
+            done = import_days(config.data_dir, file, log.days(keep_stopped=True), measures, bar.update)
     lines = [f"Added {done.added:,} readings and {done.flips:,} flips"]
     if done.already_stored:
         lines.append(f"Left out {done.already_stored:,} readings whose times are stored already")

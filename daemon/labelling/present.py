@@ -13,12 +13,12 @@ SLOWEST_S = 20 * 60  # a spell whose last reading is older is not known to be go
 LATEST = 20  # labels
 
 
-class Word(NamedTuple):
+class PresentLabel(NamedTuple):
     label_id: int
     state: State
 
 
-def latest_word(db: Database, now_s: float) -> Word | None:
+def latest_label(db: Database, now_s: float) -> PresentLabel | None:
     """A fresh `now`, or a `wrong` whose false spell is still going on. A later flip of the model's outdates either."""
     for label in labels.latest(db, LATEST):
         if label.standing and label.kind in ("now", "wrong") and label.stretches:
@@ -27,7 +27,11 @@ def latest_word(db: Database, now_s: float) -> Word | None:
             if label.kind == "wrong":
                 current &= end_s > max(samples.last_live_s(db) or end_s, now_s - SLOWEST_S)
             since = flips.between(db, just_after(start_s), max(end_s, samples.present_s(db)) + TICK_S)
-            return Word(label.id, State(state)) if current and all(flip.cause == "owner" for flip in since) else None
+            return (
+                PresentLabel(label.id, State(state))
+                if current and all(flip.cause == "owner" for flip in since)
+                else None
+            )
     return None
 
 

@@ -14,7 +14,7 @@ LEAST_S = 15 * 60
 UNSURE = 0.5  # a probability
 
 
-def doubting(pieces: Iterable[Settled], measures: Measures) -> Iterator[Settled]:
+def doubt_contradicted(pieces: Iterable[Settled], measures: Measures) -> Iterator[Settled]:
     """A spell on the grid in which the battery gave a pump's power is neither believed nor taught."""
     stream = InputStream((), measures)
     for piece in pieces:

@@ -26,7 +26,7 @@ class Feedback:
         with live.lock:
             followed = {tracker.owner.label_id, *tracker.owner.overruling_ids}
         withdrawn = {label_id for label_id in followed if present.is_withdrawn(db, label_id)}
-        word = present.latest_word(db, live.clock.now())
+        word = present.latest_label(db, live.clock.now())
         with live.lock:
             before, sensing = tracker.owner.notes(), not (live.wiring_fault or live.sensor_is_silent)
             flip = tracker.follow_owner(withdrawn, word, live.clock.now(), sensing)

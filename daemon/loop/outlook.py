@@ -7,7 +7,7 @@ from ...drivers.reading import Measures, Reading, State
 from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
 from ...models.forecast.plug import IDLE, battery_feeds_nothing
 from ...models.forecast.routine import Routine
-from ...models.forecast.stopped_pump import DRAIN, Stop, StopWatch
+from ...models.forecast.stopped_pump import DRAIN, Stop, StopDetector
 from ...models.forecast.to_grid import Forecast, Forecaster
 from ..config import Config
 from ..problems import STOPPED
@@ -24,7 +24,7 @@ class SiteHabits:
 
     def __init__(self, measures: Measures) -> None:
         self.routine = Routine(measures)
-        self.forecaster, self.watch = Forecaster(self.routine), StopWatch(self.routine)
+        self.forecaster, self.watch = Forecaster(self.routine), StopDetector(self.routine)
 
     def add(self, minute: Minute, live: bool = True) -> bool:
         if taken := self.routine.add(minute):

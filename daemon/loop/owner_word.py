@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from ...drivers.reading import Reading, State
 from ...models.detector import Detector
-from ..labelling.present import Word
+from ..labelling.present import PresentLabel
 from ..labelling.steps import MIN_STEP_A
 from ..store.checkpoint import Held, Overruled, OwnerNotes
 
@@ -46,7 +46,7 @@ class OwnerWord:
         for detector, view in zip(self._uncorrected, self._overruled, strict=True):
             detector.believe(view.state, view.probability)
 
-    def hear(self, word: Word, view: View, last: Reading | None, now_s: float) -> View:
+    def hear(self, word: PresentLabel, view: View, last: Reading | None, now_s: float) -> View:
         """Returns the view to go on from, in place of `view`."""
         self.label_id, self._held = word.label_id, Held(word.state, now_s, last.current if last else None)
         if view[0] != word.state:

@@ -7,7 +7,7 @@ from itertools import count
 from ...drivers.reading import Measures, Reading, State
 from ...models.detector import Detector
 from ...models.modelfile import Model
-from ..labelling.present import Word
+from ..labelling.present import PresentLabel
 from ..store.checkpoint import Checkpoint
 from ..store.flips import LOOK_BACK, SETTLING_SAMPLES, Flip
 from .owner_word import OwnerWord, certain, is_steady
@@ -59,7 +59,9 @@ class Tracker:
             else:
                 self._note_gap(*self._pause_s)
 
-    def follow_owner(self, withdrawn: Collection[int], word: Word | None, now_s: float, sensing: bool) -> Flip | None:
+    def follow_owner(
+        self, withdrawn: Collection[int], word: PresentLabel | None, now_s: float, sensing: bool
+    ) -> Flip | None:
         """Take back the labels that are `withdrawn`, and take up a new `word`.
 
         Unless the sensor is `sensing`, the state stays unknown, and the next good reading goes on from the word.

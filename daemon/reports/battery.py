@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ...drivers.reading import Measures
+from ...models.forecast.recent import quantile
 from ..store import batteries, import_notes, samples
 from ..store.database import Database, read_note, write_note
 from ..times import DAY_S
@@ -84,13 +85,13 @@ def assess(db: Database, measures: Measures, since_s: float, until_s: float, bef
     recent = _in_weeks(db, measures, since_s, (recent_s + week * WEEK_S for week in range(RECENT_WEEKS)), until_s)
     if len(known := early + recent) < MIN_DISCHARGES:
         return before
-    cut_off_v = max(_quantile(one.end_v for one in some) for some in (known, recent) if some)  # it may have been raised
-    limits = Limits(_quantile((one.start_v for one in known), 0.8), cut_off_v)
+    cut_off_v = max(quantile(one.end_v for one in some) for some in (known, recent) if some)  # it may have been raised
+    limits = Limits(quantile((one.start_v for one in known), 0.8), cut_off_v)
     last = [one for one in recent if limits.spanned_by(one)][-ENOUGH:]
     found = msgspec.structs.replace(before, limits=limits)
     if len(last) < (ENOUGH if before.share else 1):
         return found
-    found.amp_hours, found.kwh = _quantile(one.amp_hours for one in last), _quantile(one.kwh for one in last)
+    found.amp_hours, found.kwh = quantile(one.amp_hours for one in last), quantile(one.kwh for one in last)
     if len(last) == ENOUGH and (early_ah := _early_ah(known, last, limits)):
         found.share = share = found.amp_hours / early_ah
         low = sum(one.amp_hours <= FADED * early_ah for one in last)
@@ -116,8 +117,8 @@ def _in_weeks(
 
 def _early_ah(known: list[Discharge], last: list[Discharge], limits: Limits) -> float | None:
     """The median of the first discharges that had it no easier than the last ones. The fullest go before the rest."""
-    start_v, end_v = _quantile(one.start_v for one in last), _quantile(one.end_v for one in last)
-    amps, slack_v = _quantile(one.amps for one in last), limits.tolerance_v
+    start_v, end_v = quantile(one.start_v for one in last), quantile(one.end_v for one in last)
+    amps, slack_v = quantile(one.amps for one in last), limits.tolerance_v
     alike = [
         one
         for one in known
@@ -127,10 +128,4 @@ def _early_ah(known: list[Discharge], last: list[Discharge], limits: Limits) -> 
         and one.amps >= SAME_PUMP * amps
     ]
     alike.sort(key=lambda one: -min(one.start_v, start_v - slack_v))
-    return _quantile(one.amp_hours for one in alike[:ENOUGH]) if len(alike) >= ENOUGH else None
-
-
-def _quantile(values: Iterable[float], share: float = 0.5) -> float:
-    """numpy's own would load megabytes into the daemon."""
-    ordered = sorted(values)
-    return ordered[int(share * len(ordered))]
+    return quantile(one.amp_hours for one in alike[:ENOUGH]) if len(alike) >= ENOUGH else None

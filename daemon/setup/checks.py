@@ -28,7 +28,6 @@ from ..mqtt.discovery import discovery
 from ..mqtt.link import too_large
 from ..mqtt.probe import echoes, logged_in
 from ..mqtt.topics import Topics
-from ..problems import CANNOT_STORE
 from ..store import recovery
 from ..store.database import FILE_NAME, IF_DAMAGED, is_damage, open_database
 from ..store.integrity import has_sound_header, is_sound
@@ -136,7 +135,7 @@ def judge_reading(settings: SensorSettings, voltage: float, current: float) -> F
 def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Finding]:
     yield Finding("ok", "daemon", "running, so the sensor is seen through it, with the config that it started with")
     for name, evidence in status.problems.items():
-        failing = name == "sensor_wiring" or evidence.startswith(CANNOT_STORE)
+        failing = name == "sensor_wiring" or (name == "storage" and status.writes_failing)
         yield Finding("FAIL" if failing else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
     try:
         reading = next(daemon_readings(config.data_dir))

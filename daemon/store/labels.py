@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
-from ...drivers.reading import State
 from ..times import duration, spoken
 from .database import Database, transaction, upgrade
 from .timeline import STOPPED, STRETCH, Stretch, Timeline, word
@@ -53,10 +52,10 @@ class Label(NamedTuple):
         return len(self.stretches) > MAX_SPELLED_OUT
 
     def summary(self) -> str:
-        spent_s = dict.fromkeys((State.BATTERY, State.GRID), 0.0)
+        spent_s = dict.fromkeys(("on battery", "on grid", "stopped"), 0.0)
         for start_s, end_s, state in self.stretches:
-            spent_s[State(state)] += end_s - start_s
-        sums = " and ".join(f"{duration(seconds)} on {state.word}" for state, seconds in spent_s.items() if seconds)
+            spent_s["stopped" if state == STOPPED else f"on {word(state)}"] += end_s - start_s
+        sums = " and ".join(f"{duration(seconds)} {how}" for how, seconds in spent_s.items() if seconds)
         count = len(Timeline.of(self.stretches).stretches())
         return f"{count:,} stretches, {sums}" if count > 1 else sums
 

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...drivers.reading import MILLI, State
+from ...drivers.recording import STOPPED as STOPPED
 from ...drivers.recording import Floats, States
 from .database import Database, has_hindsight
 from .hindsight import PROBABLE
 from .units import to_ms
 
-STOPPED = 2  # a state that only a label can have: the pump was not running
 STATES: dict[str, int] = {"battery": State.BATTERY, "grid": State.GRID, "stopped": STOPPED}  # that a stretch can have
 STRETCH = "start_ms / 1000.0, end_ms / 1000.0, state"  # the columns that make one
 _DETECTED = f"SELECT {STRETCH} FROM spans WHERE end_ms > ? AND start_ms < ?"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..reading import MAX_AMPS, MAX_VOLTS, MILLI, State
-from ..recording import Floats, Recording
+from ..recording import STOPPED, Floats, Recording
 from ..sampler import MIN_VOLTS
 from .columns import Column, Layout, find_layout
 from .header import NoReadingsError
@@ -66,10 +66,14 @@ class LogFile:
             self.close()
             raise
 
-    def days(self) -> Iterator[Recording]:
+    def days(self, keep_stopped: bool = False) -> Iterator[Recording]:
+        """A model has no use for the label `stopped`, so it reads as none unless it is kept."""
         for times_ms, rows in self._spaced():
             volts, amps = rows["millivolts"] / MILLI, rows["milliamps"] / MILLI
-            yield Recording(times_ms / MILLI, volts, amps, rows["state"].copy(), self.timed)
+            states = rows["state"].copy()
+            if not keep_stopped:
+                states[states == STOPPED] = State.UNKNOWN
+            yield Recording(times_ms / MILLI, volts, amps, states, self.timed)
 
     def has_milliseconds(self) -> bool:
         return any((times_ms // MILLI * MILLI != times_ms).any() for times_ms, _ in self._spaced())

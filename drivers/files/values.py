@@ -6,15 +6,16 @@ import re
 import numpy as np
 
 from ..reading import State
-from ..recording import Floats
+from ..recording import STOPPED, Floats
 from .columns import VOLTAGE, Column
 from .table import Cells, Table
 
 MISSING = {"", "-", "--", "?", "nan", "na", "n/a", "null", "none", "unknown", "unavailable", "error", "err"}
-STATE_WORDS = {
+STATE_WORDS: dict[str, int] = {
     **dict.fromkeys(["battery", "on battery", "batt", "1", "true"], State.BATTERY),
     **dict.fromkeys(["grid", "on grid", "mains", "0", "false"], State.GRID),
-    **dict.fromkeys([*MISSING, "-1", "stopped"], State.UNKNOWN),
+    **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
+    "stopped": STOPPED,
 }
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
 QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw)?", re.ASCII)

@@ -39,7 +39,7 @@ class _Step(NamedTuple):
     calm: bool
 
 
-class StopWatch:
+class StopDetector:
     """It judges a sudden step within minutes. A stop that the sun hid is found at dusk, when no drain comes."""
 
     def __init__(self, routine: Routine) -> None:

@@ -11,7 +11,7 @@ from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.forecast.minutes import Minute, MinuteMeans
 from pondpower.models.forecast.routine import Routine
-from pondpower.models.forecast.stopped_pump import StopWatch
+from pondpower.models.forecast.stopped_pump import StopDetector
 from pondpower.models.forecast.to_grid import FileForecaster, predict
 
 
@@ -22,7 +22,7 @@ def columns(pond):
 def follow(pond):
     """The routine at the end, and each stop that was found."""
     routine, stops = Routine("net"), set()
-    watch = StopWatch(routine)
+    watch = StopDetector(routine)
     for _, minute in MinuteMeans().run(*columns(pond)):
         routine.add(minute)
         watch.update()

@@ -12,7 +12,7 @@ from stores import at, fill
 from pondpower.daemon.config import Pump
 from pondpower.daemon.learning import settling
 from pondpower.daemon.learning.dataset import read_lessons
-from pondpower.daemon.learning.plausibility import doubting
+from pondpower.daemon.learning.plausibility import doubt_contradicted
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports.exports import export
 from pondpower.daemon.reports.imports import import_days
@@ -134,6 +134,6 @@ def test_a_corrected_kind_of_sensor_settles_the_past_again_and_a_new_sensor_does
 
 def test_hindsight_is_doubted_where_it_puts_a_draining_battery_on_the_grid():
     pond = simulate(replace(POND, interval_s=60), 3)
-    [right] = doubting([Settled(pond, pond.states, pond.states * 1.0)], "net")
-    [wrong] = doubting([Settled(pond, pond.states * 0, pond.states * 0.0)], "net")
+    [right] = doubt_contradicted([Settled(pond, pond.states, pond.states * 1.0)], "net")
+    [wrong] = doubt_contradicted([Settled(pond, pond.states * 0, pond.states * 0.0)], "net")
     assert np.array_equal(right.probabilities, pond.states) and set(wrong.probabilities) == {0.5}

@@ -6,7 +6,7 @@ from brokers import wait_for
 from daemons import SOURCE, flips_heard, order
 from pages import Visitor
 
-from pondpower.daemon.labelling.present import Word
+from pondpower.daemon.labelling.present import PresentLabel
 from pondpower.daemon.loop.owner_word import HOLD_S
 from pondpower.daemon.loop.tracker import Tracker
 from pondpower.daemon.store.checkpoint import Checkpoint
@@ -54,38 +54,38 @@ def pond():
 
 
 def test_the_state_is_set_at_once_and_once_and_a_real_step_moves_it(pond):
-    pond.tell(Word(1, BATTERY)).feed(DRAIN).feed(IDLE)
+    pond.tell(PresentLabel(1, BATTERY)).feed(DRAIN).feed(IDLE)
     assert pond.flips == [(GRID, "switch")]
-    pond.tell(Word(2, BATTERY)).tell(Word(2, BATTERY)).tell(Word(3, BATTERY))
+    pond.tell(PresentLabel(2, BATTERY)).tell(PresentLabel(2, BATTERY)).tell(PresentLabel(3, BATTERY))
     assert pond.flips[1:] == [(BATTERY, "owner")] and pond.tracker.since_s == pond.now_s + 1
-    pond.tell(Word(4, GRID)).feed(IDLE, 6).feed(DRAIN, 3)
+    pond.tell(PresentLabel(4, GRID)).feed(IDLE, 6).feed(DRAIN, 3)
     assert pond.flips[2:] == [(GRID, "owner"), (BATTERY, "switch")]
 
 
 def test_it_is_no_lock_and_a_return_with_no_step_is_no_switch(pond):
-    pond.tell(Word(1, GRID)).feed(DRAIN, int(HOLD_S / 10) - 1)
+    pond.tell(PresentLabel(1, GRID)).feed(DRAIN, int(HOLD_S / 10) - 1)
     assert pond.flips == [(GRID, "owner")]
     assert pond.feed(DRAIN, 720).flips[1:] == [(BATTERY, "model")]
 
 
 def test_the_word_and_its_undo_outlast_a_restart(pond):
-    pond.tell(Word(1, GRID)).restart().feed(DRAIN, after_gap=True).tell(Word(1, GRID))
+    pond.tell(PresentLabel(1, GRID)).restart().feed(DRAIN, after_gap=True).tell(PresentLabel(1, GRID))
     assert pond.flips == [(GRID, "owner")]
     assert pond.tell(withdrawn=[1]).feed(DRAIN).flips[1:] == [(BATTERY, "owner")]
 
 
 def test_an_undo_does_not_take_back_a_switch_that_came_since(pond):
-    pond.tell(Word(1, GRID)).feed(DRAIN).feed(IDLE).tell(withdrawn=[1]).feed(IDLE)
+    pond.tell(PresentLabel(1, GRID)).feed(DRAIN).feed(IDLE).tell(withdrawn=[1]).feed(IDLE)
     assert pond.flips == [(GRID, "owner")] and pond.tracker.state == GRID
 
 
 def test_a_silent_sensor_takes_the_word_up_with_its_next_reading(pond):
-    assert not pond.tell(Word(1, GRID), sensing=False).flips
+    assert not pond.tell(PresentLabel(1, GRID), sensing=False).flips
     assert pond.feed(DRAIN, 1, after_gap=True).flips == [(GRID, "owner")]
 
 
 def test_with_no_model_for_the_sensor_the_word_lasts_until_the_current_moves():
-    pond = Pond("magnitude").feed((26, 4)).tell(Word(1, GRID)).feed((26, 4))
+    pond = Pond("magnitude").feed((26, 4)).tell(PresentLabel(1, GRID)).feed((26, 4))
     assert pond.flips == [(GRID, "owner")] and pond.tracker.state == GRID
     assert pond.feed((26, 9), 1).tracker.state == State.UNKNOWN
 

@@ -12,6 +12,7 @@ from pondpower.daemon.reports import exports
 from pondpower.daemon.reports.exports import COLUMNS, export
 from pondpower.daemon.store import flips, labels
 from pondpower.drivers.reading import State
+from pondpower.drivers.recording import STOPPED
 
 
 @pytest.fixture
@@ -87,3 +88,15 @@ def test_the_command(pondpower, data_dir, tmp_path):
     assert pondpower("export", "labels", *config).stdout == COLUMNS["labels"] + "\n"
     assert "is not a time" in pondpower("export", "flips", *config, "--since", "soon", ok=False).stderr
     assert "later than" in pondpower("export", "flips", *config, "--since", "now", "--until", "2h", ok=False).stderr
+
+
+def test_a_stopped_label_comes_back_from_an_export(data_dir, tmp_path, pondpower):
+    stretches = [(START_S + 100 * k, START_S + 100 * k + 50, (STOPPED, State.GRID)[k % 2]) for k in range(6)]
+    with open_store(data_dir) as db:
+        labels.append(db, "cli", "stretch", stretches)
+    (tmp_path / "out.csv").write_bytes(b"".join(export(data_dir, "samples")))
+    assert set(read_recording(tmp_path / "out.csv").states) == {State.UNKNOWN, State.GRID}
+    pondpower("import", tmp_path / "out.csv", "--config", write_config(tmp_path / "new"))
+    with open_store(tmp_path / "new/data") as db:
+        assert labels.get(db, 1).stretches == stretches
+        assert labels.get(db, 1).summary() == "6 stretches, 2 min on grid and 2 min stopped"

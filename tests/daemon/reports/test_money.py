@@ -71,7 +71,7 @@ def test_the_counters_never_jump(db, configure):
     assert after.pump_since == before.pump_since
 
 
-def test_the_page_sets_and_corrects_and_the_latest_word_wins(db, tmp_path, configure):
+def test_the_page_sets_and_corrects_and_the_latest_label_wins(db, tmp_path, configure):
     fill(db, 100, ALWAYS, interval_s=60)
     owner = Visitor(write_config(tmp_path))
     owner.post("/savings/watts", since_ms=0, value="2000")
