@@ -70,6 +70,7 @@ def page(visit, tmp_path, db):
 
 
 def point(page, share, down=0):
+    page.evaluate("document.querySelector('main').getAnimations().forEach((guard) => guard.finish())")
     box = page.locator(".plot").bounding_box()
     return {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2 + down}
 
@@ -87,19 +88,21 @@ def swipe(page, *shares):
     move_a_finger(page, [point(page, share) for share in shares])
 
 
-def double_tap(page, name):
-    """The page's clock stands still meanwhile, so that a busy machine does not put the taps further apart."""
-    button = page.get_by_role("button", name=name, exact=True).first
-    button.click(trial=True)
-    box = button.bounding_box()
+def double_tap(page, target):
+    """Animations stand still meanwhile, so that a busy machine does not put the taps further apart."""
+    target.click(trial=True)
+    box = target.bounding_box()
     middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Animation.enable")
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
     with page.expect_navigation():
         page.touchscreen.tap(*middle)
         if page.site.proxy.latency_s:
             page.touchscreen.tap(*middle)
     page.touchscreen.tap(*middle)  # on a fast link, the second tap lands on the next page
-    page.clock.resume()
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    devtools.detach()
 
 
 def press(page, name):
@@ -184,15 +187,25 @@ def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
 
 @pytest.mark.parametrize("latency_s", [0, 0.5])
 def test_a_double_tap_acts_once_and_gets_a_true_receipt(page, db, latency_s):
-    page.clock.install()
     page.goto(DAY_TWO)
     swipe(page, 8 / 24, 0.5, 18 / 24)
     page.site.proxy.latency_s = latency_s
     for count, (button, receipt) in enumerate([("Battery", "Saved"), ("Undo", "Undone"), ("Bring back", "Saved")], 1):
-        double_tap(page, button)
+        double_tap(page, page.get_by_role("button", name=button, exact=True))
         expect(page.get_by_role("status")).to_contain_text(receipt)
         assert labels.highest_id(db) == count
     assert len(page.site.proxy.posts) == 4  # with the login
+
+
+def test_a_double_tap_on_a_link_answers_no_question(page, db):
+    page.goto("/review/1")
+    yes = page.get_by_role("button", name="Yes", exact=True).bounding_box()
+    page.goto("/history/switches?span=week")
+    link = page.get_by_role("link", name="To battery")
+    link.evaluate("(link, at) => link.style.cssText = `position: fixed; left: ${at.x}px; top: ${at.y}px`", yes)
+    double_tap(page, link)
+    press(page, "Not sure")
+    assert [label.kind for label in labels.latest(db, 2)] == ["unsure"]
 
 
 def test_a_mistyped_year_is_asked_about_and_can_be_mended(page, db):

@@ -50,7 +50,8 @@ def shows(browser, words):
     def found():
         try:
             return words in browser.execute_script(
-                "return document.querySelector('html:not(.busy) main')?.innerText ?? ''"
+                "const main = document.querySelector('main');"
+                "return main && !main.getAnimations().length ? main.innerText : ''"  # a new page takes no clicks
             )
         except WebDriverException:  # between two pages
             return False
@@ -69,6 +70,7 @@ def button(browser, words):
 
 def test_a_stretch_is_dragged_and_a_double_click_on_a_slow_link_saves_it_once(browser, site, db):
     browser.get(site.url + DAY_TWO)
+    shows(browser, "Drag sideways")
     drag = webdriver.ActionChains(browser).move_to_element_with_offset(*mouse_at(browser, 8 / 24)).click_and_hold()
     drag.move_to_element_with_offset(*mouse_at(browser, 18 / 24)).release().perform()
     site.proxy.latency_s = 0.5
@@ -80,6 +82,7 @@ def test_a_stretch_is_dragged_and_a_double_click_on_a_slow_link_saves_it_once(br
 
 def test_a_click_on_the_chart_gives_its_reading_and_yes_takes_its_time(browser, site, db):
     browser.get(site.url + "review/1")
+    shows(browser, "Did the pump")
     webdriver.ActionChains(browser).move_to_element_with_offset(*mouse_at(browser, 0.75)).click().perform()
     shows(browser, "Mon 1 Jun, 14:00")
     button(browser, "Yes, at 14:00").click()

@@ -1,29 +1,19 @@
 // Sends each form once, however often it is tapped, and logs in from a link.
 
-const DOUBLE_TAP_MS = 500;
 const GIVE_UP_MS = 10000; // after that the form can be sent again, and the server knows a repeat
-const root = document.documentElement;
-let release;
+let giveUp;
 
-// While busy, the page takes no taps.
-function holdFor(ms) {
-  clearTimeout(release);
-  root.classList.toggle("busy", ms > 0);
-  release = setTimeout(() => root.classList.remove("busy"), ms);
+function release() {
+  clearTimeout(giveUp);
+  document.querySelector(".sent")?.classList.remove("sent");
 }
 
 addEventListener("submit", (event) => {
-  if (document.querySelector(".busy .sent")) return event.preventDefault();
+  if (document.querySelector(".sent")) return event.preventDefault();
   (event.submitter ?? event.target).classList.add("sent");
-  holdFor(GIVE_UP_MS);
-  sessionStorage.sentMs = Date.now();
+  giveUp = setTimeout(release, GIVE_UP_MS);
 });
-
-// On a fast link the second tap would land on the next page, where the same place holds Undo or another question.
-function start() {
-  document.querySelectorAll(".sent").forEach((button) => button.classList.remove("sent"));
-  holdFor(DOUBLE_TAP_MS - Math.abs(Date.now() - (sessionStorage.sentMs ?? 0)));
-}
+addEventListener("pageshow", (event) => event.persisted && release());
 
 // A login link's ticket follows the #, so that it reaches the server only in this form's body.
 function logInFromLink() {
@@ -41,5 +31,3 @@ document.getElementById("back")?.addEventListener("click", (event) => {
 });
 addEventListener("hashchange", logInFromLink);
 logInFromLink();
-addEventListener("pageshow", (event) => event.persisted && start());
-start();
