@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 
 routes = Blueprint("repeats", __name__)
 
-REPEAT_S = 10.0
+REPEAT_S = 60.0  # well past the ten seconds after which the page's script lets a form be sent again
 
 
 class Handled(NamedTuple):

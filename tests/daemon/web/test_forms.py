@@ -51,6 +51,13 @@ def test_a_form_that_comes_twice_at_once_acts_once_and_is_answered_alike(owner, 
     assert send(0) == "/labels?label=3"
 
 
+def test_a_form_that_is_sent_again_after_a_lost_answer_acts_once(owner, db, monkeypatch):
+    owner.post("/labels/stretch", **(form := {"start": field(at(1)), "end": field(at(2)), "state": "grid"}))
+    later_s = time.monotonic() + 30
+    monkeypatch.setattr(time, "monotonic", lambda: later_s)
+    assert "Saved: " in owner.post("/labels/stretch", **form) and labels.highest_id(db) == 1
+
+
 def test_the_future_is_refused(tmp_path, db):
     now_h = (time.time() - START_S) // 60 / 60
     fill(db, now_h, first_hour=now_h - 2, battery=[(now_h - 1, now_h)])
