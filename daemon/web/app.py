@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ..config import Config
 from . import api, days, drawing, guard, history, labels, model, now, repeats, review, savings, wording
-from .context import is_for_a_program
+from .context import is_for_a_program, page_before
 
 MAX_BODY_BYTES = 16 * 1024
 STATIC_LIFE = timedelta(days=365)
@@ -24,7 +24,7 @@ def create_app(config: Config, config_path: Path) -> Flask:
     app.config.update(CONFIG_PATH=config_path, LAST_FORM=repeats.LastForm(), SEND_FILE_MAX_AGE_DEFAULT=STATIC_LIFE)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    app.jinja_env.globals.update(drawing=drawing, pond=config.name, static=_static)
+    app.jinja_env.globals.update(drawing=drawing, pond=config.name, static=_static, page_before=page_before)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
     for module in (guard, repeats, api, now, history, days, review, labels, model, savings):
         app.register_blueprint(module.routes)

@@ -48,4 +48,5 @@ def confirm_if_odd(start_s: float, end_s: float, state: int) -> None:
 
 def _ask(title: str, text: str, name: str, choices: dict[str, str]) -> NoReturn:
     """A page that sends the same form again, with the answer in the field `name`."""
-    abort(Response(render_template("confirm.html", title=title, text=text, name=name, choices=choices)))
+    page = render_template("confirm.html", title=title, text=text, name=name, choices=choices)
+    abort(Response(page, headers={"Cache-Control": "private, no-cache"}))  # a browser cannot go back to it otherwise

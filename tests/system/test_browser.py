@@ -215,7 +215,14 @@ def test_a_mistyped_year_is_asked_about_and_can_be_mended(page, db):
     press(page, "Grid")
     expect(page.get_by_text("This would label 365 days as grid, from 2 June 2025")).to_be_visible()
     page.get_by_role("link", name="Go back").tap()
+    page.get_by_label("To", exact=True).fill("2025-06-02T23:30")
+    press(page, "Grid")
+    press(page, "Yes, label it")
+    for words in ("No readings are stored", "Are these dates right?"):
+        expect(page.get_by_role("main")).to_contain_text(words)
+        page.get_by_role("link", name="Go back").tap()
     page.get_by_label("From", exact=True).fill("2026-06-02T17:30")
+    page.get_by_label("To", exact=True).fill("2026-06-02T23:30")
     press(page, "Grid")
     assert timeline.labelled(db).stretches() == [(at(36), at(42), State.GRID)]
 
