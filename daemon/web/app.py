@@ -15,6 +15,11 @@ from .context import is_for_a_program, page_before
 
 MAX_BODY_BYTES = 16 * 1024
 STATIC_LIFE = timedelta(days=365)
+PLAIN_WORDS = {
+    404: ("There is no such page", "Check the address, or choose a page from the menu"),
+    405: ("There is nothing to show here", "This address only takes a form. Choose a page from the menu"),
+    500: ("Something went wrong", "That is a fault in pondpower, and not anything that you did"),
+}
 
 
 def create_app(config: Config, config_path: Path) -> Flask:
@@ -29,6 +34,7 @@ def create_app(config: Config, config_path: Path) -> Flask:
     for module in (guard, repeats, api, now, history, days, review, labels, model, savings):
         app.register_blueprint(module.routes)
     app.register_error_handler(PondpowerError, _explain)
+    app.register_error_handler(OSError, _explain_the_disk)
     app.register_error_handler(HTTPException, _refuse)
     return app
 
@@ -46,8 +52,13 @@ def _explain(error: PondpowerError) -> ResponseReturnValue:
     return _answer(503, "Something needs fixing", str(error))
 
 
+def _explain_the_disk(error: OSError) -> ResponseReturnValue:
+    return _answer(503, "Something needs fixing", f"the Pi could not use its SD card: {error.strerror}")
+
+
 def _refuse(error: HTTPException) -> ResponseReturnValue:
-    response = _answer(error.code or 500, error.name, error.description or "")
+    status, own_words = error.code or 500, (error.name, error.description or "")
+    response = _answer(status, *(own_words if is_for_a_program() else PLAIN_WORDS.get(status, own_words)))
     response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
     return response
 
@@ -55,4 +66,4 @@ def _refuse(error: HTTPException) -> ResponseReturnValue:
 def _answer(status: int, title: str, message: str) -> Response:
     if is_for_a_program():
         return Response(f"{title}: {message}\n", status, mimetype="text/plain")
-    return Response(render_template("error.html", title=title, message=message), status)
+    return Response(render_template("error.html", title=title, message=message, status=status), status)

@@ -1,5 +1,6 @@
 """The Model page says what is true now, however the last retrain ended."""
 
+import errno
 import sys
 from dataclasses import replace
 
@@ -58,3 +59,12 @@ def test_a_retrain_that_cannot_start_says_why_at_every_reload(owner, monkeypatch
     monkeypatch.setattr(sys, "executable", "/nonexistent")
     owner = Visitor(owner.config_path)
     assert "could not start" in retrain(owner) and "could not start" in owner.get("/model")
+
+
+def test_a_rollback_on_a_full_card_says_why_it_failed(owner, monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(registry, "write_durably", write)
+    page = owner.post("/model/rollback", 503, back="/model?")
+    assert "SD card: No space left" in page and 'href="/model">Go back' in page
