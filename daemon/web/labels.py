@@ -1,5 +1,6 @@
 """The forms that make and undo labels, and the page that lists them."""
 
+import math
 import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode
@@ -88,8 +89,8 @@ def receipt() -> Label | None:
         return None
     pairs = re.findall(r"(\d{1,10})-(\d{1,10})", request.args.get("moved", ""))
     g.moves = [Move(int(given_s), int(taken_s)) for given_s, taken_s in pairs[:2]]
-    with store() as db:
-        return labels.get(db, whole_number(request.args["label"]))
+    with store(max_lag_s=math.inf) as db:
+        return labels.find(db, whole_number(request.args["label"]))  # a bookmark can outlive its label
 
 
 def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:

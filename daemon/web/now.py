@@ -12,23 +12,19 @@ from ..control import dismiss_stop
 from ..learning.registry import LEARNING
 from ..problems import PROBLEMS
 from ..reports import charts
-from ..reports.status import read_status
+from ..reports.status import UNREACHABLE, read_status
 from ..times import DAY_S
 from .context import MAX_LAG_S, config, latest_s, store
 from .labels import receipt
 
 routes = Blueprint("now", __name__)
 
-
 REDRAW_S = 600  # the chart of a page that is left open, since each redraw costs the SD card a write
 
 
 @routes.get("/")
 def page() -> str:
-    stored = {}
-    with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
-        stored["receipt"] = receipt()
-    return render_template("now.html", **_live(), **stored)
+    return render_template("now.html", **_live())
 
 
 @routes.get("/now/live")
@@ -47,13 +43,17 @@ def _live(drawn: str | None = None) -> dict[str, object]:
     status, truth = read_status(config()), config().truth
     since_s = datetime.fromisoformat(status.since).timestamp() if status.since else 0
     edition = f"{status.voltage is None:d}-{since_s:.0f}-{(status.now or time.time()) // REDRAW_S:.0f}"
-    chart = None
-    if edition != drawn:
-        with suppress(StoreError), store(max_lag_s=0 if drawn else MAX_LAG_S) as db:
-            until_s = latest_s(db)
-            chart = charts.chart(db, max(until_s - DAY_S, 0), until_s)
+    chart = label = None
+    with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
+        label = receipt()
+        if edition != drawn:
+            with store(max_lag_s=0 if drawn else MAX_LAG_S) as db:
+                until_s = latest_s(db)
+                chart = charts.chart(db, max(until_s - DAY_S, 0), until_s)
     return {
         "status": status,
+        "unreachable": status.sensor == UNREACHABLE,
+        "receipt": label,
         "since_s": since_s,
         "learning": status.voltage is not None and status.problems.get("model") == LEARNING,
         "problems": PROBLEMS,

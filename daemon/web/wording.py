@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from markupsafe import Markup, escape
 
-from ..store.timeline import word
+from ..store.timeline import Stretch, Timeline, word
 from ..times import at_on, duration, iso, short_day
 
 
@@ -44,6 +44,17 @@ def source(state: int) -> str:
     return word(state)
 
 
+def joined(stretches: list[Stretch]) -> list[Stretch]:
+    """Neighbours of one state become one."""
+    return Timeline.of(stretches).stretches()
+
+
+def with_plain_times(text: str) -> str:
+    """The daemon's messages are for programs too, so their times are in ISO 8601."""
+    pattern = r"\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d"
+    return re.sub(pattern, lambda found: at_on(datetime.fromisoformat(found[0]).timestamp()), text)
+
+
 def figure(value: float, digits: int | None = None) -> str:
     return f"{value:,.{int(abs(value) < 99.95) if digits is None else digits}f}"
 
@@ -54,4 +65,4 @@ def sentence(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", whole))
 
 
-FILTERS = (when, at_on, short_day, dated, plain, field, stamp, lasting, source, figure, sentence)
+FILTERS = (when, at_on, short_day, dated, plain, field, stamp, lasting, source, joined, with_plain_times, figure, sentence)

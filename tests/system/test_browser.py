@@ -265,7 +265,7 @@ def test_the_whole_of_now_follows_the_daemon(visit, make_daemon):
 @pytest.mark.parametrize("fault", ["503", "frozen"])
 def test_now_is_marked_out_of_date_within_ten_seconds(page, fault):
     """On the page's own clock, which the test winds on."""
-    warning = page.get_by_text("The Pi does not answer")
+    warning = page.get_by_text("Out of date")
     page.clock.install()
     page.reload()
     expect(warning).to_be_hidden()

@@ -14,10 +14,12 @@ from project import ROOT
 from stores import at, fill
 
 from pondpower.daemon.access import open_store
+from pondpower.daemon.control import DaemonStatus
+from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.learning.settling import settle_history
-from pondpower.daemon.reports import exports
+from pondpower.daemon.reports import exports, status
 from pondpower.daemon.store import labels, samples, timeline
-from pondpower.daemon.times import iso
+from pondpower.daemon.times import at_on, iso
 from pondpower.daemon.web import api, wording
 from pondpower.drivers.reading import State
 
@@ -190,6 +192,22 @@ def test_everyday_text_has_no_hash_id_or_raw_time(owner, doubts):
     for path in [*PAGES, "/days", "/review/1", "/history/switches?span=week"]:
         text = re.sub("<.*?>", " ", owner.get(path))
         assert not re.search(r"\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d|`", text), path
+
+
+def test_now_words_the_daemons_times_and_owns_up_to_one_that_cannot_be_asked(owner, tmp_path, monkeypatch):
+    with sole_use(tmp_path, "held"):
+        assert "Not answering" in owner.get("/")
+    silent = f"no reading since {iso(at(1), 'seconds')}"
+    monkeypatch.setattr(status, "ask_daemon", lambda _: DaemonStatus(sensor=silent, problems={"sensor_silent": silent}))
+    assert owner.get("/").count(f"o reading since {at_on(at(1))}") == 2
+
+
+def test_the_receipt_on_now_follows_its_label(owner, db):
+    page = owner.post("/labels/answer", kind="flip", about=1, choice="wrong", back="/")
+    assert page.count("Saved: ") == len(re.findall(r"Grid \d\d:\d\d to", page)) == 1
+    labels.undo(db, "cli")
+    assert "Undone: " in owner.get(html.unescape(re.search('data-from="(.*?)"', page)[1]))
+    assert "receipt" not in owner.get("/?label=99")
 
 
 def test_a_note_stays_text(owner):
