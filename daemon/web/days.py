@@ -37,6 +37,7 @@ def page() -> str:
             fitted=batteries.fitted(db),
             today=_today(),
             day_after=day_after,
+            midnight_s=midnight_s,
         )
 
 

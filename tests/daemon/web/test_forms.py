@@ -23,10 +23,12 @@ def owner(tmp_path, db):
 
 
 @pytest.fixture
-def london(monkeypatch):
-    monkeypatch.setenv("TZ", "GMT0BST,M3.5.0/1,M10.5.0")
-    time.tzset()
-    yield
+def zone(monkeypatch):
+    def enter(rule):
+        monkeypatch.setenv("TZ", rule)
+        time.tzset()
+
+    yield enter
     monkeypatch.undo()
     time.tzset()
 
@@ -77,7 +79,8 @@ def test_a_mistyped_year_is_confirmed_first(owner, db, start_h, chart_h, words):
     assert "Saved: " in press(owner, page, "Yes") and labels.get(db, 1).note == '"'
 
 
-def test_a_time_in_the_repeated_hour_is_asked_about(tmp_path, db, london):
+def test_a_time_in_the_repeated_hour_is_asked_about(tmp_path, db, zone):
+    zone("GMT0BST,M3.5.0/1,M10.5.0")
     fill(db, CLOCKS_BACK + 3, first_hour=CLOCKS_BACK - 3)
     owner = Visitor(write_config(tmp_path))
     page = owner.post("/labels/stretch", start="2026-10-25T01:45", end="2026-10-25T01:15", state="battery")
@@ -98,3 +101,9 @@ def test_a_missed_switch_can_be_put_at_another_time(owner, db):
     page = owner.post("/labels/answer", kind="moment", about=at(32.5), choice="to-battery", when=field(at(32.05)))
     assert "Moved your time 3 min earlier" in page and labels.get(db, 1).at_s == at(32.5)
     assert timeline.labelled(db).at([at(31.99), at(32.01)]).tolist() == [State.GRID, State.BATTERY]
+
+
+def test_a_day_that_has_no_midnight_can_be_opened(owner, zone):
+    zone("AAA0BBB,J153/0,J300")  # as in Chile, the clocks go forward at midnight
+    link = re.search('href="([^"]*)">2 Jun<', owner.get("/days"))[1]
+    assert "Tue 2 Jun 2026, 01:00" in owner.get(html.unescape(link))
