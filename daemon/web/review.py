@@ -13,6 +13,8 @@ from .labels import receipt
 
 routes = Blueprint("review", __name__, url_prefix="/review")
 
+MAX_REACH_S = 3 * HOUR_S  # each way; on a longer chart a finger cannot pick out a step
+
 
 @routes.get("")
 def page() -> str:
@@ -47,6 +49,7 @@ def ask_again() -> ResponseReturnValue:
 
 def _ask(db: Database, question: review.Question, **more: object) -> str:
     text, choices = questions.wording(db, question)
+    reach_s = min(max(HOUR_S, 1.25 * question.worth), MAX_REACH_S)  # to take in the switch that hindsight saw
     return render_template(
         "review.html",
         question=question,
@@ -54,7 +57,7 @@ def _ask(db: Database, question: review.Question, **more: object) -> str:
         hint=questions.hint(db, question, config().sensor.measures),
         choices=choices,
         yes=questions.YES,
-        chart=charts.chart(db, max(question.at_s - HOUR_S, 0), question.at_s + HOUR_S),
+        chart=charts.chart(db, max(question.at_s - reach_s, 0), question.at_s + reach_s),
         receipt=receipt(),
         **more,
     )

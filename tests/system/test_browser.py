@@ -173,6 +173,8 @@ def test_a_tap_on_a_chart_gives_the_time_volts_and_amps(page):
 
 def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
     page.goto("/review/1")
+    box = page.locator(".choices").bounding_box()
+    assert box["y"] + box["height"] < page.get_by_role("navigation").bounding_box()["y"]
     page.touchscreen.tap(**point(page, 0.25))
     expect(page.get_by_role("button", name=re.compile("Yes, at 1[23]:"))).to_be_visible()
     page.touchscreen.tap(**point(page, 0.51))

@@ -107,7 +107,7 @@ function pickMoment(chart, name) {
       field.timeS = chart.readOut(timeS);
     }
     show();
-    places[0].parentElement.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    places[0].closest(".choices").scrollIntoView({ block: "nearest", behavior: "smooth" });
   });
 }
 

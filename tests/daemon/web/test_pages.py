@@ -142,6 +142,13 @@ def test_a_skipped_question_waits_for_a_day_whatever_is_answered_meanwhile(owner
     assert re.search("<h1>.*?</h1>", first)[0] in owner.post("/review/skipped")
 
 
+def test_a_questions_chart_takes_in_the_switch_that_hindsight_saw(tmp_path, db):
+    fill(db, 48, battery=[(8, 18), (32, 42)], detected=[(8, 18), (34, 42)], interval_s=30)
+    settle_history(db, "net", at(48))
+    page = Visitor(write_config(tmp_path)).get("/review")
+    assert "switched 2 h earlier" in page and float(re.search(r'"sinceS":([\d.]+)', page)[1]) < at(32)
+
+
 def test_a_flip_can_be_moved(owner, db):
     assert "time is missing" in owner.post("/labels/answer", 400, kind="flip", about=1, choice="moved")
     owner.post("/labels/answer", kind="flip", about=1, choice="moved", when=field(9))
