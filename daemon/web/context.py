@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from urllib.parse import parse_qsl, urlencode
 
 from flask import current_app, request
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from ...drivers.errors import InputError
 from ..access import open_store
@@ -42,7 +43,10 @@ def is_for_a_program() -> bool:
 
 def page_before() -> str | None:
     """The page that a form names in its field `back`, unless that could be on another site."""
-    path, _, query = request.form.get("back", "").partition("?")
+    try:
+        path, _, query = request.form.get("back", "").partition("?")
+    except RequestEntityTooLarge:  # which the error page is about to say
+        return None
     if not re.fullmatch(r"/|(/[a-z0-9]+)+", path):
         return None
     return f"{path}?{urlencode(parse_qsl(query))}".rstrip("?")

@@ -65,4 +65,18 @@ def sentence(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", whole))
 
 
-FILTERS = (when, at_on, short_day, dated, plain, field, stamp, lasting, source, joined, with_plain_times, figure, sentence)
+FILTERS = (
+    when,
+    at_on,
+    short_day,
+    dated,
+    plain,
+    field,
+    stamp,
+    lasting,
+    source,
+    joined,
+    with_plain_times,
+    figure,
+    sentence,
+)

@@ -163,9 +163,7 @@ def test_a_thumb_that_scrolls_on_the_chart_leaves_the_stretch_alone(page, db):
 def test_a_tap_on_a_chart_gives_the_time_volts_and_amps(page):
     page.goto(f"history?since={at(0)}&until={at(24)}")
     page.touchscreen.tap(**point(page, 8.3 / 24))
-    expect(page.locator(".readout")).to_have_text(
-        re.compile(r"Mon 1 Jun, 13:30:00: 26.00 V, -[78]\.\d\d A \(to b")
-    )
+    expect(page.locator(".readout")).to_have_text(re.compile(r"Mon 1 Jun, 13:30:00: 26.00 V, -[78]\.\d\d A \(to b"))
     page.touchscreen.tap(**point(page, 0.5))
     expect(page.locator(".readout")).to_have_text(re.compile(r"Mon 1 Jun, 17:[23]\d: 2[56]\.\d\d V, -[78].* \(mean of"))
     expect(page.get_by_label("From", exact=True)).to_have_value("")
