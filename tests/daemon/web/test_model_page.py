@@ -68,3 +68,10 @@ def test_a_rollback_on_a_full_card_says_why_it_failed(owner, monkeypatch):
     monkeypatch.setattr(registry, "write_durably", write)
     page = owner.post("/model/rollback", 503, back="/model?")
     assert "SD card: No space left" in page and 'href="/model">Go back' in page
+
+
+def test_the_last_words_of_a_killed_retrain_are_not_given_as_its_reason(owner, tmp_path, monkeypatch):
+    (python := tmp_path / "python").write_text("#!/bin/sh\necho '  warnings.warn(' >&2\nkill -9 $$")
+    python.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(python))
+    assert "stopped before it finished" in retrain(Visitor(owner.config_path))
