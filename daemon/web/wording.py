@@ -12,9 +12,10 @@ from ..times import at_on, duration, iso, short_day
 def when(time_s: float, after_s: float | None = None) -> str:
     """Without the day, if that is the day of `after_s`."""
     moment = datetime.fromtimestamp(time_s)
+    clock = f"{moment:%H:%M}{' (after the clocks went back)' if moment.fold else ''}"
     if after_s is not None and datetime.fromtimestamp(after_s).date() == moment.date():
-        return f"{moment:%H:%M}"
-    return f"{short_day(time_s)}, {moment:%H:%M}"
+        return clock
+    return f"{short_day(time_s)}, {clock}"
 
 
 def dated(day: date) -> str:

@@ -85,7 +85,7 @@ def test_a_time_in_the_repeated_hour_is_asked_about(tmp_path, db, zone):
     owner = Visitor(write_config(tmp_path))
     page = owner.post("/labels/stretch", start="2026-10-25T01:45", end="2026-10-25T01:15", state="battery")
     assert "Which 01:45" in page and "Which 01:15" in (page := press(owner, page, "The first"))
-    assert "Saved: " in press(owner, page, "The second")
+    assert "01:45 to 01:15 (after the clocks went back)" in press(owner, page, "The second")
     assert timeline.labelled(db).stretches() == [(at(CLOCKS_BACK - 0.25), at(CLOCKS_BACK + 0.25), State.BATTERY)]
 
 
