@@ -38,7 +38,7 @@ def visit(browser):
     """Serve a config, and log a phone in by the link. No script may fail, and no request may leave the server."""
     started, complaints = [], []
 
-    def start(config_path):
+    def start(config_path, scripts=True):
         site = Site(config_path)
         phone = browser.new_context(
             base_url=site.url,
@@ -46,14 +46,19 @@ def visit(browser):
             has_touch=True,
             is_mobile=True,
             timezone_id="America/Chicago",
+            java_script_enabled=scripts,
         )
+        phone.set_default_timeout(60_000)
         started.append((site, phone))
         token, page = read_token(site.config.data_dir), phone.new_page()
         page.on("pageerror", complaints.append)
         page.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
         page.on("request", lambda to: (token in to.url or not to.url.startswith(site.url)) and complaints.append(to))
         page.goto(site.login_link(), wait_until="commit")
-        page.wait_for_url(site.url)
+        if not scripts:
+            page.get_by_label("Token").fill(token)
+            press(page, "Log in")
+        page.wait_for_url(lambda url: url.partition("#")[0] == site.url)
         page.site = site
         return page
 
@@ -96,7 +101,7 @@ def double_tap(page, target):
     devtools = page.context.new_cdp_session(page)
     devtools.send("Animation.enable")
     devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
-    with page.expect_navigation():
+    with page.expect_event("load"):  # with scripts off, the second tap cancels the first one's navigation
         page.touchscreen.tap(*middle)
         if page.site.proxy.latency_s:
             page.touchscreen.tap(*middle)
@@ -195,6 +200,17 @@ def test_a_double_tap_acts_once_and_gets_a_true_receipt(page, db, latency_s):
         expect(page.get_by_role("status")).to_contain_text(receipt)
         assert labels.highest_id(db) == count
     assert len(page.site.proxy.posts) == 4  # with the login
+
+
+def test_a_double_tap_acts_once_with_scripts_off(visit, tmp_path, db):
+    page = visit(two_days(tmp_path, db), scripts=False)
+    labels.append(db, "web", "stretch", [(at(1), at(2), State.GRID)])
+    page.goto("/labels?label=1")
+    for latency_s, button, receipt, count in [(0, "Undo", "Undone", 2), (0.5, "Bring back", "Saved", 3)]:
+        page.site.proxy.latency_s = latency_s
+        double_tap(page, page.get_by_role("status").get_by_role("button", name=button))
+        expect(page.get_by_role("status")).to_contain_text(receipt)
+        assert labels.highest_id(db) == count
 
 
 def test_a_double_tap_on_a_link_answers_no_question(page, db):
