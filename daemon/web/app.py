@@ -11,10 +11,15 @@ from werkzeug.exceptions import HTTPException
 from ...drivers.errors import InputError, PondpowerError, StoreError
 from ..config import Config
 from . import api, days, drawing, guard, history, labels, model, now, repeats, review, savings, wording
-from .context import is_for_a_program
+from .context import is_for_a_program, page_before
 
 MAX_BODY_BYTES = 16 * 1024
 STATIC_LIFE = timedelta(days=365)
+PLAIN_WORDS = {
+    404: ("There is no such page", "Check the address, or choose a page from the menu"),
+    405: ("There is nothing to show here", "This address only takes a form. Choose a page from the menu"),
+    500: ("Something went wrong", "That is a fault in pondpower, and not anything that you did"),
+}
 
 
 def create_app(config: Config, config_path: Path) -> Flask:
@@ -24,11 +29,12 @@ def create_app(config: Config, config_path: Path) -> Flask:
     app.config.update(CONFIG_PATH=config_path, LAST_FORM=repeats.LastForm(), SEND_FILE_MAX_AGE_DEFAULT=STATIC_LIFE)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    app.jinja_env.globals.update(drawing=drawing, pond=config.name, static=_static)
+    app.jinja_env.globals.update(drawing=drawing, pond=config.name, static=_static, page_before=page_before)
     app.jinja_env.filters.update({words.__name__: words for words in wording.FILTERS})
     for module in (guard, repeats, api, now, history, days, review, labels, model, savings):
         app.register_blueprint(module.routes)
     app.register_error_handler(PondpowerError, _explain)
+    app.register_error_handler(OSError, _explain_the_disk)
     app.register_error_handler(HTTPException, _refuse)
     return app
 
@@ -46,8 +52,13 @@ def _explain(error: PondpowerError) -> ResponseReturnValue:
     return _answer(503, "Something needs fixing", str(error))
 
 
+def _explain_the_disk(error: OSError) -> ResponseReturnValue:
+    return _answer(503, "Something needs fixing", f"the Pi could not use its SD card: {error.strerror}")
+
+
 def _refuse(error: HTTPException) -> ResponseReturnValue:
-    response = _answer(error.code or 500, error.name, error.description or "")
+    status, own_words = error.code or 500, (error.name, error.description or "")
+    response = _answer(status, *(own_words if is_for_a_program() else PLAIN_WORDS.get(status, own_words)))
     response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
     return response
 
@@ -55,4 +66,4 @@ def _refuse(error: HTTPException) -> ResponseReturnValue:
 def _answer(status: int, title: str, message: str) -> Response:
     if is_for_a_program():
         return Response(f"{title}: {message}\n", status, mimetype="text/plain")
-    return Response(render_template("error.html", title=title, message=message), status)
+    return Response(render_template("error.html", title=title, message=message, status=status), status)

@@ -38,7 +38,7 @@ def visit(browser):
     """Serve a config, and log a phone in by the link. No script may fail, and no request may leave the server."""
     started, complaints = [], []
 
-    def start(config_path):
+    def start(config_path, scripts=True):
         site = Site(config_path)
         phone = browser.new_context(
             base_url=site.url,
@@ -46,14 +46,19 @@ def visit(browser):
             has_touch=True,
             is_mobile=True,
             timezone_id="America/Chicago",
+            java_script_enabled=scripts,
         )
+        phone.set_default_timeout(60_000)
         started.append((site, phone))
         token, page = read_token(site.config.data_dir), phone.new_page()
         page.on("pageerror", complaints.append)
         page.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
         page.on("request", lambda to: (token in to.url or not to.url.startswith(site.url)) and complaints.append(to))
         page.goto(site.login_link(), wait_until="commit")
-        page.wait_for_url(site.url)
+        if not scripts:
+            page.get_by_label("Token").fill(token)
+            press(page, "Log in")
+        page.wait_for_url(lambda url: url.partition("#")[0] == site.url)
         page.site = site
         return page
 
@@ -70,6 +75,7 @@ def page(visit, tmp_path, db):
 
 
 def point(page, share, down=0):
+    page.evaluate("document.querySelector('main').getAnimations().forEach((guard) => guard.finish())")
     box = page.locator(".plot").bounding_box()
     return {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2 + down}
 
@@ -87,19 +93,21 @@ def swipe(page, *shares):
     move_a_finger(page, [point(page, share) for share in shares])
 
 
-def double_tap(page, name):
-    """The page's clock stands still meanwhile, so that a busy machine does not put the taps further apart."""
-    button = page.get_by_role("button", name=name, exact=True).first
-    button.click(trial=True)
-    box = button.bounding_box()
+def double_tap(page, target):
+    """Animations stand still meanwhile, so that a busy machine does not put the taps further apart."""
+    target.click(trial=True)
+    box = target.bounding_box()
     middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
-    with page.expect_navigation():
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Animation.enable")
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    with page.expect_event("load"):  # with scripts off, the second tap cancels the first one's navigation
         page.touchscreen.tap(*middle)
         if page.site.proxy.latency_s:
             page.touchscreen.tap(*middle)
     page.touchscreen.tap(*middle)  # on a fast link, the second tap lands on the next page
-    page.clock.resume()
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    devtools.detach()
 
 
 def press(page, name):
@@ -168,6 +176,8 @@ def test_a_tap_on_a_chart_gives_the_time_volts_and_amps(page):
 
 def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
     page.goto("/review/1")
+    box = page.locator(".choices").bounding_box()
+    assert box["y"] + box["height"] < page.get_by_role("navigation").bounding_box()["y"]
     page.touchscreen.tap(**point(page, 0.25))
     expect(page.get_by_role("button", name=re.compile("Yes, at 1[23]:"))).to_be_visible()
     page.touchscreen.tap(**point(page, 0.51))
@@ -182,15 +192,36 @@ def test_yes_takes_the_time_that_was_tapped_and_is_on_the_screen(page, db):
 
 @pytest.mark.parametrize("latency_s", [0, 0.5])
 def test_a_double_tap_acts_once_and_gets_a_true_receipt(page, db, latency_s):
-    page.clock.install()
     page.goto(DAY_TWO)
     swipe(page, 8 / 24, 0.5, 18 / 24)
     page.site.proxy.latency_s = latency_s
     for count, (button, receipt) in enumerate([("Battery", "Saved"), ("Undo", "Undone"), ("Bring back", "Saved")], 1):
-        double_tap(page, button)
+        double_tap(page, page.get_by_role("button", name=button, exact=True))
         expect(page.get_by_role("status")).to_contain_text(receipt)
         assert labels.highest_id(db) == count
     assert len(page.site.proxy.posts) == 4  # with the login
+
+
+def test_a_double_tap_acts_once_with_scripts_off(visit, tmp_path, db):
+    page = visit(two_days(tmp_path, db), scripts=False)
+    labels.append(db, "web", "stretch", [(at(1), at(2), State.GRID)])
+    page.goto("/labels?label=1")
+    for latency_s, button, receipt, count in [(0, "Undo", "Undone", 2), (0.5, "Bring back", "Saved", 3)]:
+        page.site.proxy.latency_s = latency_s
+        double_tap(page, page.get_by_role("status").get_by_role("button", name=button))
+        expect(page.get_by_role("status")).to_contain_text(receipt)
+        assert labels.highest_id(db) == count
+
+
+def test_a_double_tap_on_a_link_answers_no_question(page, db):
+    page.goto("/review/1")
+    yes = page.get_by_role("button", name="Yes", exact=True).bounding_box()
+    page.goto("/history/switches?span=week")
+    link = page.get_by_role("link", name="To battery")
+    link.evaluate("(link, at) => link.style.cssText = `position: fixed; left: ${at.x}px; top: ${at.y}px`", yes)
+    double_tap(page, link)
+    press(page, "Not sure")
+    assert [label.kind for label in labels.latest(db, 2)] == ["unsure"]
 
 
 def test_a_mistyped_year_is_asked_about_and_can_be_mended(page, db):
@@ -200,7 +231,14 @@ def test_a_mistyped_year_is_asked_about_and_can_be_mended(page, db):
     press(page, "Grid")
     expect(page.get_by_text("This would label 365 days as grid, from 2 June 2025")).to_be_visible()
     page.get_by_role("link", name="Go back").tap()
+    page.get_by_label("To", exact=True).fill("2025-06-02T23:30")
+    press(page, "Grid")
+    press(page, "Yes, label it")
+    for words in ("No readings are stored", "Are these dates right?"):
+        expect(page.get_by_role("main")).to_contain_text(words)
+        page.get_by_role("link", name="Go back").tap()
     page.get_by_label("From", exact=True).fill("2026-06-02T17:30")
+    page.get_by_label("To", exact=True).fill("2026-06-02T23:30")
     press(page, "Grid")
     assert timeline.labelled(db).stretches() == [(at(36), at(42), State.GRID)]
 
@@ -243,7 +281,7 @@ def test_the_whole_of_now_follows_the_daemon(visit, make_daemon):
 @pytest.mark.parametrize("fault", ["503", "frozen"])
 def test_now_is_marked_out_of_date_within_ten_seconds(page, fault):
     """On the page's own clock, which the test winds on."""
-    warning = page.get_by_text("The Pi does not answer")
+    warning = page.get_by_text("Out of date")
     page.clock.install()
     page.reload()
     expect(warning).to_be_hidden()
