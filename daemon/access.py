@@ -1,5 +1,6 @@
 """The one way in which commands and the page open the store."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ def open_store(data_dir: Path, max_lag_s: float = 0.0) -> Iterator[Database]:
     To store those samples costs the SD card a write, so a caller may let them wait for `max_lag_s`.
     """
     make_data_dir(data_dir)
-    if not max_lag_s or ((status := ask_daemon(data_dir)) and status.uncommitted_s > max_lag_s):
+    if not max_lag_s or (max_lag_s < math.inf and _lag_s(data_dir) > max_lag_s):
         ask_daemon(data_dir, Request.FLUSH)
     try:
         with open_database(data_dir) as db:
@@ -35,3 +36,8 @@ def open_store(data_dir: Path, max_lag_s: float = 0.0) -> Iterator[Database]:
         if is_damage(error):
             ask_daemon(data_dir, Request.CHECK)
         raise
+
+
+def _lag_s(data_dir: Path) -> float:
+    status = ask_daemon(data_dir)
+    return status.uncommitted_s if status else 0

@@ -33,6 +33,7 @@ def iso(time_s: float, timespec: Literal["milliseconds", "seconds"] = "milliseco
 
 
 def spoken(time_s: float) -> str:
+    """In full, for where the year or the second may matter."""
     return datetime.fromtimestamp(time_s).strftime("%a %d %b %Y, %H:%M:%S")
 
 

@@ -9,7 +9,7 @@ from ...drivers.reading import Measures, State
 from ..store import flips, labels, samples
 from ..store.database import Database
 from ..store.labels import Label
-from ..times import at_on, parse_time
+from ..times import at_on, duration, parse_time
 from . import answers, steps
 from .review import Question
 from .verdict import VERDICTS, Verdict
@@ -67,16 +67,7 @@ def hint(db: Database, question: Question, measures: Measures) -> str:
     size = f"of about {_amps(pump_a)}" if pump_a else "as large as the pump's own current"
     ways = "" if measures == "magnitude" else ": down when the battery takes over, and up when the grid does"
     text = f"A real switch here is one sharp step {size} that lasts{ways}. Clouds make steps that soon go back."
-    near = samples.read(db, question.at_s - steps.SNAP_S, question.at_s + steps.SNAP_S)
-    before_a, after_a = (
-        near.amps[near.times < question.at_s][-flips.LOOK_BACK :],
-        near.amps[near.times >= question.at_s],
-    )
-    if question.kind == "label" or not (len(before_a) and len(after_a)):
-        return text
-    change_a = float(after_a[0] - before_a[0])
-    change = f"went {'up' if change_a > 0 else 'down'} by {_amps(change_a)}"
-    return f"{text} At this time the current {change if abs(change_a) >= steps.MIN_STEP_A else 'made no step'}."
+    return text if question.kind == "label" else f"{text} {_step_at(db, question.at_s)}".rstrip()
 
 
 def answer(
@@ -97,6 +88,19 @@ def answer(
             return answers.answer_flip(db, origin, number, "moved", moved_s, literal=True)
         return answers.answer_flip(db, origin, number, choice, literal=True)
     raise InputError("that is not an answer to this question")
+
+
+def _step_at(db: Database, at_s: float) -> str:
+    near = samples.read(db, at_s - steps.SNAP_S, at_s + steps.SNAP_S)
+    row = int(near.times.searchsorted(at_s))
+    if not 0 < row < len(near):
+        return ""
+    changes_a = near.amps[row:] - near.amps[max(row - flips.LOOK_BACK, 0)]
+    if abs(step_a := float(changes_a[0])) < steps.MIN_STEP_A:
+        return "At this time the current made no step."
+    back_s = near.times[row:][changes_a / step_a < 0.5]  # more than half of the way
+    then = f", and back after {duration(back_s[0] - at_s)}" if len(back_s) else ""
+    return f"At this time the current went {'up' if step_a > 0 else 'down'} by {_amps(step_a)}{then}."
 
 
 def _amps(value: float) -> str:

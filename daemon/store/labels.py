@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...drivers.errors import InputError
-from ..times import duration, spoken
+from ..times import at_on, duration, spoken
 from .database import Database, transaction, upgrade
 from .timeline import STOPPED, STRETCH, Stretch, Timeline, word
 from .units import MAX_INTEGER, to_ms
@@ -28,7 +28,7 @@ class Move(NamedTuple):
         by_s = self.taken_s - self.given_s
         return (
             f"Moved your time {duration(abs(by_s))} {'later' if by_s > 0 else 'earlier'}, "
-            f"to the step in the current at {spoken(self.taken_s)}"
+            f"to the step in the current at {at_on(self.taken_s)}"
         )
 
 

@@ -12,14 +12,13 @@ from ...drivers.errors import StoreError
 from ..datadir import is_held, job_folder
 from ..learning import attempts, disputes, registry
 from ..learning.attempts import Attempt
-from ..learning.retrainer import Retrainer
+from ..learning.retrainer import KILLED, Retrainer
 from ..reports.self_check import self_check
 from .context import config, store
 
 routes = Blueprint("model", __name__, url_prefix="/model")
 
 MAX_COUNTED = 200
-EXPLANATIONS = ("Error: ", "The retrain could not start")
 
 
 class Retraining:
@@ -30,9 +29,7 @@ class Retraining:
         self.failure: Attempt | None = None  # which a retrain with a bad config or a full card cannot note itself
 
     def _done(self, worked: bool, said: str) -> None:
-        """The last line of one that was killed explains nothing: it may be a notice, or a warning of Python's."""
-        explained = not worked and said.startswith(EXPLANATIONS)
-        self.failure = Attempt(time.time(), error=said.removeprefix("Error: ")) if explained else None
+        self.failure = None if worked or said == KILLED else Attempt(time.time(), error=said.removeprefix("Error: "))
 
 
 @routes.get("")

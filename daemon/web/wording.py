@@ -50,12 +50,6 @@ def joined(stretches: list[Stretch]) -> list[Stretch]:
     return Timeline.of(stretches).stretches()
 
 
-def with_plain_times(text: str) -> str:
-    """The daemon's messages are for programs too, so their times are in ISO 8601."""
-    pattern = r"\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d"
-    return re.sub(pattern, lambda found: at_on(datetime.fromisoformat(found[0]).timestamp()), text)
-
-
 def figure(value: float, digits: int | None = None) -> str:
     return f"{value:,.{int(abs(value) < 99.95) if digits is None else digits}f}"
 
@@ -66,18 +60,4 @@ def sentence(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", whole))
 
 
-FILTERS = (
-    when,
-    at_on,
-    short_day,
-    dated,
-    plain,
-    field,
-    stamp,
-    lasting,
-    source,
-    joined,
-    with_plain_times,
-    figure,
-    sentence,
-)
+FILTERS = (when, at_on, short_day, dated, plain, field, stamp, lasting, source, joined, figure, sentence)

@@ -94,7 +94,8 @@ def swipe(page, *shares):
 
 
 def double_tap(page, target):
-    """Animations stand still meanwhile, so that a busy machine does not put the taps further apart."""
+    """Animations and the date stand still, so that a busy machine does not put the taps further apart."""
+    page.clock.set_fixed_time(at(48))
     target.click(trial=True)
     box = target.bounding_box()
     middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

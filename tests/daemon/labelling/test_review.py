@@ -1,3 +1,4 @@
+import re
 import time
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from pondpower.daemon.labelling import answers, questions, review
 from pondpower.daemon.learning import dataset, disputes
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports.imports import import_days
-from pondpower.daemon.store import hindsight, labels, timeline
+from pondpower.daemon.store import flips, hindsight, labels, timeline
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 
@@ -117,3 +118,9 @@ def test_a_label_that_is_a_few_minutes_late_costs_the_spell_nothing(db, pond):
     labels.append(db, "cli", "stretch", [(cut_off_s - 3600, cut_off_s + 180, 1)])
     settle(db)
     assert not review.queue(db) and learned_at(db, cut_off_s + 3600) == (-1, 0)
+
+
+@pytest.mark.parametrize(("end_h", "words"), [(1.05, r"A, and back after 3 min\.$"), (2, r"down by [78]\.\d A\.$")])
+def test_the_hint_says_whether_the_step_lasted(db, end_h, words):
+    fill(db, 3, battery=[(1, end_h)])
+    assert re.search(words, questions.hint(db, review.about_flip(flips.get(db, 1)), "net"))

@@ -195,7 +195,9 @@ def test_the_now_page_has_today_in_one_line(tmp_path, monkeypatch):
     assert "Today" not in owner.get("/")
     found = days.Today(date(2026, 6, 1), 9.26, 3, 0, None, None, 41.4, None)
     monkeypatch.setattr("pondpower.daemon.reports.status.today", lambda *_: found)
-    assert '"/days">Today</a>: 9.3 h on the battery, 3.0 h on the grid · 41.4 Ah usable' in owner.get("/now/live")
+    assert "Today: 9.3 h on the battery and 3.0 h on the grid <small>The battery gives 41.4 Ah" in owner.get(
+        "/now/live"
+    )
 
 
 def test_a_restart_does_not_clear_a_fading_battery_before_the_store_is_looked_over(db, tmp_path, monkeypatch):
