@@ -86,6 +86,7 @@ def move_a_finger(page, points):
         finger.send(
             "Input.dispatchTouchEvent", {"type": "touchMove" if number else "touchStart", "touchPoints": [place]}
         )
+    page.wait_for_timeout(200)  # a finger that lifts at speed flings, and the next tap would only stop that
     finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 

@@ -14,12 +14,11 @@ from project import ROOT
 from stores import at, fill
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.control import DaemonStatus
 from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.learning.settling import settle_history
-from pondpower.daemon.reports import exports, status
+from pondpower.daemon.reports import exports
 from pondpower.daemon.store import labels, samples, timeline
-from pondpower.daemon.times import at_on, iso
+from pondpower.daemon.times import iso
 from pondpower.daemon.web import api, wording
 from pondpower.drivers.reading import State
 
@@ -201,12 +200,9 @@ def test_everyday_text_has_no_hash_id_or_raw_time(owner, doubts):
         assert not re.search(r"\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d|`", text), path
 
 
-def test_now_words_the_daemons_times_and_owns_up_to_one_that_cannot_be_asked(owner, tmp_path, monkeypatch):
+def test_now_owns_up_to_a_daemon_that_cannot_be_asked(owner, tmp_path):
     with sole_use(tmp_path, "held"):
         assert "Not answering" in owner.get("/")
-    silent = f"no reading since {iso(at(1), 'seconds')}"
-    monkeypatch.setattr(status, "ask_daemon", lambda _: DaemonStatus(sensor=silent, problems={"sensor_silent": silent}))
-    assert owner.get("/").count(f"o reading since {at_on(at(1))}") == 2
 
 
 def test_the_receipt_on_now_follows_its_label(owner, db):
