@@ -10,12 +10,10 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-
-from brokers import Broker, Subscriber, wait_for  # noqa: E402
-from daemons import AVAILABILITY, FLIP, LEVELS, SOURCE, Daemon  # noqa: E402
-from serial_devices import Pty  # noqa: E402
+from brokers import Broker, Subscriber, wait_for
+from daemons import AVAILABILITY, FLIP, LEVELS, SOURCE, Daemon
+from project import ROOT
+from serial_devices import Pty
 
 WARM_UP_S = 20
 MEASURED_S = 300

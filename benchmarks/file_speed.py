@@ -13,9 +13,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.neural_network import MLPClassifier
 
-SMALL_ROWS, ROWS = 10_000, 600_000
+SMALL_ROWS, WORKBOOK_ROWS, ROWS = 10_000, 50_000, 600_000
 PONDPOWER = Path(sys.executable).with_name("pondpower")
 CONFIG = 'data_dir = "{}"\n[sensor]\nkind = "simulated"\nmeasures = "net"\n'
 
@@ -24,7 +25,7 @@ PEER = """
 import pickle, sys
 import numpy as np, pandas as pd
 model = pickle.load(open(sys.argv[2], "rb"))
-table = pd.read_csv(sys.argv[1])
+table = (pd.read_excel if sys.argv[1].endswith(".xlsx") else pd.read_csv)(sys.argv[1])
 times = pd.to_datetime(table.timestamp, utc=True, **({"unit": "s"} if table.timestamp.dtype.kind == "i" else {}))
 inputs = np.column_stack([table.voltage, table.current, times.dt.hour + times.dt.minute / 60])
 probability = model.predict_proba(inputs)[:, 1]
@@ -70,14 +71,22 @@ def write_log(path, count, iso):
 
 
 def classify_rows(folder):
-    log, peer_model = folder / "log.csv", folder / "peer.pickle"
+    log, book, peer_model = folder / "log.csv", folder / "log.xlsx", folder / "peer.pickle"
+
+    def beside_the_peer(what, path):
+        commands = [PONDPOWER, "classify", path], [sys.executable, "-c", PEER, path, peer_model]
+        ours, peer = np.min([[cost(*command)[0] for command in commands] for _ in range(3)], axis=0).tolist()
+        return f"classify, {what}", ours, peer, "s", "pandas and scikit-learn"
+
     for count, times in product((SMALL_ROWS, ROWS), ("Unix", "ISO")):
         inputs, states = write_log(log, count, iso=times == "ISO")
         with warnings.catch_warnings(action="ignore"):  # its speed does not depend on having converged
             peer_model.write_bytes(pickle.dumps(MLPClassifier((32, 16, 8), max_iter=5).fit(inputs, states)))
-        commands = [PONDPOWER, "classify", log], [sys.executable, "-c", PEER, log, peer_model]
-        ours, peer = np.min([[cost(*command)[0] for command in commands] for _ in range(3)], axis=0).tolist()
-        yield f"classify, {count:,} rows with {times} times", ours, peer, "s", "pandas and scikit-learn"
+        yield beside_the_peer(f"{count:,} rows with {times} times", log)
+    forecast, plain = (cost(PONDPOWER, "classify", log, *more)[0] for more in (["--forecast"], []))
+    yield f"classify --forecast, {ROWS:,} rows", forecast, plain, "s", "classify alone"
+    pd.read_csv(log, nrows=WORKBOOK_ROWS).to_excel(book, index=False)
+    yield beside_the_peer(f"a workbook of {WORKBOOK_ROWS:,} rows", book)
 
 
 def hindsight_rows(folder):

@@ -3,6 +3,7 @@
 Times are CPU milliseconds, the best of several. Run this file alone to print them.
 """
 
+import re
 import tempfile
 import time
 from functools import partial
@@ -39,8 +40,9 @@ system_cost = 400
 """
 ROUTES = [
     "/",
-    "/now/live",
+    "{refresh}",
     *(f"/history?span={span}" for span in ("hour", "day", "week", "month", "year")),
+    "/history/switches?span=year",
     "/days",
     "/review",
     "/review/1",
@@ -92,14 +94,22 @@ def jobs(config_path):
     client = create_app(config, config_path).test_client()
     headers = {"Authorization": f"Bearer {read_token(config.data_dir)}"}
 
+    refresh = re.search('data-from="(.*?)"', client.get("/", headers=headers).text)[1]
+
     def get(route):
-        reply = client.get(route.format(last_day=START_S - 86400, last_hour=START_S - 3600), headers=headers)
+        address = route.format(last_day=START_S - 86400, last_hour=START_S - 3600, refresh=refresh)
+        reply = client.get(address, headers=headers)
         assert reply.status_code == 200 and reply.data, route
+
+    def label():
+        form = {"start": START_S - 7200, "end": START_S - 3600, "state": "grid", "back": "/history"}
+        assert "Saved" in client.post("/labels/stretch", data=form, headers=headers, follow_redirects=True).text
 
     def command(name):
         assert CliRunner().invoke(cli, [name, "--config", str(config_path)]).exit_code == 0, name
 
     pages = {"GET " + route.replace("{", "").replace("}", ""): partial(get, route) for route in ROUTES}
+    pages["POST /labels/stretch, and its receipt"] = label
     return pages | {f"{name}, once started": partial(command, name) for name in ("status", "report")}
 
 

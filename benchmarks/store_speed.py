@@ -9,9 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from daemon_speed import delays_ms, running  # isort: skip
-
 from brokers import free_port
+from daemon_speed import delays_ms, running
 from daemons import PONDPOWER
 from file_speed import cost
 from page_speed import build_store
