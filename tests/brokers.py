@@ -21,10 +21,12 @@ def free_port():
 
 
 def wait_for(check, seconds=30, what=None):
-    deadline = time.monotonic() + seconds
+    """It rests for as long as the check took, or a check that starts a command would keep a core busy."""
+    deadline = (asked := time.monotonic()) + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or check}"
-        time.sleep(0.02)
+        time.sleep(min(0.02 + time.monotonic() - asked, 1))
+        asked = time.monotonic()
     return result
 
 

@@ -10,6 +10,9 @@ import pytest
 from brokers import Broker, Subscriber
 from hypothesis import settings
 
+# A retrain has the lowest priority. Unless the tests beside it have too, it gets next to no time.
+os.nice(19)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from brokers import wait_for
@@ -36,7 +37,7 @@ class Daemon:
     def start(self, wait=True, **environment):
         with self.log_path.open("a") as log:
             command = [PONDPOWER, "run", "--config", self.config]
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment, process_group=0)
         wait_for(lambda: not wait or self.status() or self.process.poll() is not None, what="the daemon")
         return self
 
@@ -68,6 +69,8 @@ class Daemon:
     def close(self):
         if self.process:
             self.stop(signal.SIGKILL)
+            with suppress(ProcessLookupError):  # its learning job would go on, and slow the other tests
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.device.unplug()
         assert "Traceback" not in self.log, self.log
 

@@ -24,9 +24,7 @@ def test_an_unsigned_sensor_says_that_it_is_learning_and_then_works(make_daemon,
     pond = simulate(replace(POND, measures="magnitude", interval_s=10), 6, (time.time() // 86400 - 3) * 86400)
     past = pond[: 5 * 4320]
     import_days(daemon.data_dir, tmp_path / "log", iter([replace(past, states=past.states * 0 - 1)]), "magnitude")
-    # At the lowest priority the job would get next to no time while the other tests run.
-    (tmp_path / "sitecustomize.py").write_text("import os\nos.nice = lambda by: 0\n")
-    daemon.start(PYTHONPATH=str(tmp_path)).feed("grid")
+    daemon.start().feed("grid")
     assert "learning" in wait_for(lambda: daemon.status().problems.get("model"))
     wait_for(lambda: "Now using model" in daemon.log, 240, "a model of its own")
     wait_for(lambda: "model" not in daemon.status().problems)
