@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from rig_cache import DEPENDENCIES, PROJECT, rig
@@ -21,15 +22,20 @@ pytestmark = pytest.mark.skipif(
 
 # Debian's hypothesis is too old for the tests, and the newest has a compiled part.
 TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
-# Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and long training are left out.
-SUITES = {
-    "files": ("drivers/files/test_*.py", "(test_reader.py or workbook or writer) and not memory and not hypothesis"),
-    "store": ("daemon/store/test_*.py", "not recovery or only_in_its_log"),
-    "labels": ("daemon/labelling/test_answers.py", ""),
-    "model file": ("models/test_model_file.py", ""),
-    "network": ("models/test_network.py", ""),
-    "scores": ("models/test_evaluation.py", ""),
-    "detector": ("models/test_detector.py", "restart_changes or clock_jumps or any_valid or later_reading or memory"),
+# For each file, the tests to run. Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and
+# long training are left out, as is killing processes, which tries SQLite and not numpy or pandas.
+CHOSEN = {
+    "drivers/files/test_reader.py": "not memory and not hypothesis",
+    "drivers/files/test_workbook.py": "not memory and not hypothesis",
+    "drivers/files/test_writer.py": "not memory and not hypothesis",
+    "daemon/store/test_store.py": "test_",
+    "daemon/store/test_store_formats.py": "not wherever_the_process_dies",
+    "daemon/store/test_recovery.py": "only_in_its_log",
+    "daemon/labelling/test_answers.py": "test_",
+    "models/test_model_file.py": "test_",
+    "models/test_network.py": "test_",
+    "models/test_evaluation.py": "test_",
+    "models/test_detector.py": "restart_changes or clock_jumps or any_valid or later_reading or memory",
 }
 # The command, with every step of fine-tuning but fewer repeats of each.
 BRIEFLY = """
@@ -43,6 +49,9 @@ main()
 @pytest.fixture(scope="module")
 def on_arm():
     programs = rig("arm", requirements=[*DEPENDENCIES, *TOOLS]) / "bin"
+    # Bytecode is the same on every processor, and slow to make under emulation.
+    sources = [PROJECT / name for name in ("daemon", "drivers", "models")]
+    subprocess.run(["/usr/bin/python3.11", "-m", "compileall", "-q", *sources], check=True)
 
     def run(program, *words):
         command = [programs / program, *map(str, words)]
@@ -77,13 +86,11 @@ def test_pandas_there_is_the_oldest_that_is_supported(on_arm):
     assert f"pandas>={version}" in DEPENDENCIES
 
 
-@pytest.mark.parametrize("suite", SUITES)
-def test_suite(on_arm, suite, tmp_path):
-    pattern, chosen = SUITES[suite]
-    files = sorted((PROJECT / "tests").glob(pattern))
-    assert files
-    options = ["-q", "--tb=short", "--durations=5", "-pno:cacheprovider", "--basetemp", tmp_path]
-    print(on_arm("python", "-m", "pytest", *options, "-k", chosen, *files))
+def test_suite(on_arm, tmp_path):
+    """In one run, since each start takes as long as a hundred tests."""
+    chosen = " or ".join(f"{Path(file).name} and ({tests})" for file, tests in CHOSEN.items())
+    options = ["-q", "--tb=short", "--durations=25", "-pno:cacheprovider", "--basetemp", tmp_path]
+    print(on_arm("python", "-m", "pytest", *options, "-k", chosen, *(f"tests/{file}" for file in CHOSEN)))
 
 
 def test_the_shipped_model_decides_as_it_does_here(on_arm, pondpower, days):

@@ -143,7 +143,7 @@ def test_the_upgrade_keeps_everything_and_removes_the_timer_even_while_it_retrai
     pi.write("/run/systemd/system/pondpower-retrain.service.d/slow.conf", "[Service]\nExecStartPre=/bin/sleep 3600\n")
     pi.run("systemctl daemon-reload; systemctl start --no-block pondpower-retrain")
     fetch_source(pi)
-    print(as_owner(pi, INSTALL))
+    as_owner(pi, INSTALL)
     pi.run("rm -r /run/systemd/system/pondpower-retrain.service.d; systemctl daemon-reload")
     for unit in SERVICES:
         pi.run(f"systemctl is-enabled {unit}; systemctl is-active {unit}")
@@ -164,9 +164,7 @@ def test_it_moves_to_format_2_by_itself_and_goes_on(pi, before):
 def test_it_restarts_retrains_and_rolls_back_in_the_new_format(pi, before):
     pi.run(f"systemctl restart {' '.join(SERVICES)}")
     check_all_is_kept_and_goes_on(pi, before)
-    print(
-        as_owner(
-            pi, "sudo pondpower retrain; sudo pondpower status; sudo pondpower rollback; sudo pondpower backup new.zip"
-        )
+    as_owner(
+        pi, "sudo pondpower retrain; sudo pondpower status; sudo pondpower rollback; sudo pondpower backup new.zip"
     )
     assert "Traceback" not in pi.run("journalctl --unit 'pondpower*'")
