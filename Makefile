@@ -15,7 +15,7 @@ test: .venv/has-test
 	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
 
 test-system: .venv/has-dev
-	$(BIN)/pytest -q -n 4 --dist loadfile --timeout 1100 tests/system $(ARGS)
+	$(BIN)/pytest -q -n 5 --dist loadfile --timeout 1100 tests/system $(ARGS)
 
 test-upgrade: .venv/has-dev
 	$(BIN)/pytest -q --timeout 1100 tests/system/upgrade_from_release.py $(ARGS)

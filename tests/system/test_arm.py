@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(
 # Debian's hypothesis is too old for the tests, and the newest has a compiled part.
 TOOLS = ["hypothesis==6.130.*", "pytest", "pytest-timeout"]
 # For each file, the tests to run. Emulated arithmetic is some fifty times slower, so slow fuzzing, long simulations and
-# long training are left out, as is killing processes, which tries SQLite and not numpy or pandas.
+# long training are left out. So are slow tests to which 32 bits, numpy and pandas make no difference.
 CHOSEN = {
     "drivers/files/test_reader.py": "not memory and not hypothesis",
     "drivers/files/test_workbook.py": "not memory and not hypothesis",
@@ -35,7 +35,7 @@ CHOSEN = {
     "models/test_model_file.py": "test_",
     "models/test_network.py": "test_",
     "models/test_evaluation.py": "test_",
-    "models/test_detector.py": "restart_changes or clock_jumps or any_valid or later_reading or memory",
+    "models/test_detector.py": "restart_changes or any_valid or memory or clock_jumps and not (3600 or 7200)",
 }
 # The command, with every step of fine-tuning but fewer repeats of each.
 BRIEFLY = """
@@ -87,9 +87,9 @@ def test_pandas_there_is_the_oldest_that_is_supported(on_arm):
 
 
 def test_suite(on_arm, tmp_path):
-    """In one run, since each start takes as long as a hundred tests."""
+    """In one run, since an emulated start is slow."""
     chosen = " or ".join(f"{Path(file).name} and ({tests})" for file, tests in CHOSEN.items())
-    options = ["-q", "--tb=short", "--durations=25", "-pno:cacheprovider", "--basetemp", tmp_path]
+    options = ["-q", "--tb=short", "--durations=10", "-pno:cacheprovider", "--basetemp", tmp_path]
     print(on_arm("python", "-m", "pytest", *options, "-k", chosen, *(f"tests/{file}" for file in CHOSEN)))
 
 

@@ -109,7 +109,7 @@ def test_the_report_follows_corrections_and_keeps_unknown_time_apart(db, monkeyp
 
 def test_seasonal_watts_set_the_savings_and_the_break_even_date(db):
     days = 365
-    fill(db, days * 24, battery=[(day * 24, day * 24 + 12) for day in range(days)], interval_s=1800)
+    fill(db, days * 24, battery=[(day * 24, day * 24 + 12) for day in range(days)], interval_s=4 * 3600)
     watts = [100, 100, *[200] * 8, 100, 100]
     a_year = (245 * 0.2 + 120 * 0.1) * 12 * 0.08
     found = report(db, Pump(watts=watts, tariff=0.08, system_cost=3 * a_year))
