@@ -1,3 +1,3 @@
 """The release. It stands here because reading package metadata would cost the daemon a megabyte."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -45,7 +45,7 @@ def score(times: Floats, truth: States, said: States) -> Score:
     before, after = changes(truth)
     switches = after[(after - before == 1) | (times[after] - times[before] <= in_time_s)]
     flips = changes(said)[1]
-    flip_times = times[flips]
+    flip_times, flip_states = times[flips], said[flips]
     unmatched = np.ones(len(flips), bool)
 
     # Each switch excuses one flip: the nearest in its direction, from a little early until the next switch.
@@ -53,7 +53,8 @@ def score(times: Floats, truth: States, said: States) -> Score:
     for switch, end_s in zip(switches, [*times[switches[1:]], times[-1]], strict=False):
         first = np.searchsorted(flip_times, times[switch] - EARLY_S)
         near = np.arange(first, np.searchsorted(flip_times, end_s + in_time_s, "right"))
-        near = near[unmatched[near] & (said[flips[near]] == truth[switch])]
+        same_way = flip_states[near] == truth[switch]
+        near = near[unmatched[near] & same_way]
         if len(near):
             nearest = near[np.argmin(np.abs(flip_times[near] - times[switch]))]
             unmatched[nearest] = False

@@ -103,7 +103,9 @@ def _after_gap(times_s: Floats, factor: float, column_s: float) -> NDArray[np.bo
     found = np.zeros(len(times_s), np.bool_)
     if len(steps_s := np.diff(times_s)):
         padded_s = np.concatenate([steps_s[:1], steps_s, steps_s[-1:]])
-        usual_s = np.maximum(np.minimum(padded_s[:-2], padded_s[2:]), np.sort(steps_s)[(len(steps_s) - 1) // 2])
+        neighbours_s = np.minimum(padded_s[:-2], padded_s[2:])
+        median_s = float(np.sort(steps_s)[(len(steps_s) - 1) // 2])
+        usual_s = np.maximum(neighbours_s, median_s)
         found[1:] = (steps_s > factor * usual_s) & (steps_s > column_s)
     return found
 

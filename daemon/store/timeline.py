@@ -61,7 +61,8 @@ class Timeline:
         """Where stretches overlap, the later one in the list wins."""
         table = np.rint(np.array(stretches, np.float64).reshape(-1, 3) * MILLI) / MILLI
         bounds = np.sort(np.append(table[:, :2], -math.inf))
-        bounds = bounds[np.append(True, bounds[1:] > bounds[:-1])]
+        distinct = np.append(True, bounds[1:] > bounds[:-1])
+        bounds = bounds[distinct]
         starts, ends = np.searchsorted(bounds, table[:, :2].T)
         pieces = ends - starts
         covered = np.repeat(starts - np.cumsum(pieces) + pieces, pieces) + np.arange(pieces.sum())

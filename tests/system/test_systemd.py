@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from brokers import wait_for
 from pi import (
     CRASH_ONCE_READY,
     INSTALL,
@@ -187,6 +188,28 @@ def test_the_confined_daemon_settles_an_import_by_itself_and_retrains_on_request
     pi.wait("pondpower export samples --until 1750020000 | grep ',battery$'")
     pi.run("""mosquitto_pub -u homeassistant -P other -t pondpower/pond/command -m '{"action": "retrain"}'""")
     pi.wait("grep 'pondpower/pond/result .*Kept the current model' /run/heard")
+
+
+@pytest.mark.parametrize("kill", ["pkill -KILL -f 'cli retrain'", "systemctl kill --signal KILL pondpower-web"])
+def test_a_retrain_that_is_killed_halfway_is_owned_up_to_and_harms_nothing(pi, kill):
+    """Alone, as for want of memory, or with the page that started it."""
+    rows = (f"{1_751_000_000 + 60 * row},{26 - row // 240 % 2},{-7 * (row // 240 % 2)}" for row in range(3 * 1440))
+    pi.write("/srv/old.csv", "\n".join(["timestamp,voltage,current", *rows]))
+    pi.run("systemctl stop pondpower; pondpower import /srv/old.csv")  # so that the daemon's own job does not settle it
+    models = pi.run("pondpower models")
+    page(pi, "/model/retrain", post=True)
+    pi.run(f"timeout 90 sh -c 'while flock -ns /var/lib/pondpower/.retrain true; do sleep 0.02; done'; {kill}")
+    pi.wait("systemctl is-active pondpower-web && echo > /dev/tcp/127.0.0.1/8080")
+    wait_for(lambda: "Retraining" not in page(pi, "/model"))
+    assert "stopped before it finished" in page(pi, "/model") and pi.run("pondpower models") == models
+
+
+def test_the_next_retrain_ends_well(pi):
+    page(pi, "/model/retrain", post=True)
+    wait_for(lambda: "Retraining" not in page(pi, "/model"), 240)
+    assert "Kept the current model" in page(pi, "/model")
+    pi.run("systemctl start pondpower")
+    flips_and_publishes(pi)
 
 
 def test_only_a_hang_trips_the_watchdog(pi):
