@@ -9,12 +9,12 @@ from ...drivers.reading import Measures
 from ...drivers.recording import Recording, States
 from ..detector import Detector, input_stream
 from ..evaluation import DAY_S, Score, score
-from ..inputs.stream import PLAIN, row_blocks
+from ..inputs.stream import PLAIN
 from ..mlp import Array
 from ..modelfile import Model
 from ..options import TrainingOptions
 from ..training.days import day_of
-from .rows import plain_matrix
+from .rows import plain_blocks
 
 SETTLE_S = DAY_S  # by when a belief has forgotten where it started
 PLAIN_GROUPS = ("voltage", "current", "time of day", "time of day")
@@ -56,11 +56,8 @@ def score_model(model: Model, measures: Measures, recording: Recording, first: i
 
 
 def input_blocks(model: Model, measures: Measures, recording: Recording) -> Iterator[tuple[slice, Array]]:
-    """As `InputStream.blocks`, without the history that it tracks even for a plain model."""
-    columns = recording.times, recording.volts, recording.amps
-    if model.inputs != PLAIN:
-        return input_stream(model, measures).blocks(*columns)
-    return ((rows, plain_matrix(*(column[rows] for column in columns))) for rows in row_blocks(len(recording)))
+    blocks = plain_blocks if model.inputs == PLAIN else input_stream(model, measures).blocks
+    return blocks(recording.times, recording.volts, recording.amps)
 
 
 def assess(

@@ -8,7 +8,7 @@ import numpy as np
 from ...drivers.files.options import MAX_TABLE_ROWS
 from ...drivers.recording import Floats, Recording
 from ..inputs.past import BlockPast
-from ..inputs.stream import plain_inputs
+from ..inputs.stream import BLOCK_ROWS, plain_inputs
 from ..mlp import ACTIVATIONS, Array, Network
 from ..training.optimisers import Batch
 
@@ -23,6 +23,13 @@ def is_table(*parts: Recording) -> bool:
 def plain_matrix(times: Floats, volts: Floats, amps: Floats) -> Array:
     """A plain model's inputs, with a row for each reading."""
     return np.column_stack(plain_inputs(BlockPast(), times, volts, amps)).astype(np.float32)
+
+
+def plain_blocks(times: Floats, volts: Floats, amps: Floats) -> Iterator[tuple[slice, Array]]:
+    """As `InputStream.blocks`, without the history that it tracks even for a plain model."""
+    for start in range(0, len(times), BLOCK_ROWS):
+        rows = slice(start, min(start + BLOCK_ROWS, len(times)))
+        yield rows, plain_matrix(times[rows], volts[rows], amps[rows])
 
 
 class Rows:

@@ -8,11 +8,11 @@ import numpy as np
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, Recording
 from ..detector import Detector
-from ..inputs.stream import PLAIN, row_blocks
+from ..inputs.stream import PLAIN
 from ..modelfile import Model
 from ..options import TrainingOptions
 from ..training.teaching import lessons_from_labels
-from .rows import CLOCK, plain_matrix
+from .rows import CLOCK, plain_blocks
 from .scratch import train_from_scratch
 
 FOLDS = 5
@@ -45,7 +45,7 @@ def uses_clock(model: Model) -> bool:
 
 def lean(model: Model, times: Floats, volts: Floats, amps: Floats) -> Floats:
     """A plain model's output for each reading by itself. Zero or more means battery."""
-    outputs = [model.network(plain_matrix(times[rows], volts[rows], amps[rows])) for rows in row_blocks(len(times))]
+    outputs = [model.network(inputs) for _, inputs in plain_blocks(times, volts, amps)]
     return np.concatenate(outputs)[:, 0].astype(np.float64)
 
 
