@@ -10,6 +10,7 @@ from ...drivers.recording import Recording
 from ..detector import Detector
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
+from .colours import LINE
 from .comparison import PLAIN_LADDER, input_blocks
 from .plane import draw_path, draw_plane, legend_entries
 from .tables import MAX_ROWS, Tally, as_table, learn, tally, uses_clock
@@ -95,7 +96,7 @@ def _draw_curves(axes: Axes, model: Model) -> None:
     axes.set(title="How it learned: lower is better", xlabel="Passes over the examples (epochs)")
     axes.set_ylabel("Share of mistakes" if model.perceptron else "Error (loss)")
     for name, label, first, colour in (
-        ("training", "what it learned from", 1, "#1f4e9c"),
+        ("training", "what it learned from", 1, LINE),
         ("validation", "held-out days", 0, "#888"),
     ):
         if losses := curves.get(name):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...drivers.recording import Floats, Recording, States
 from ..evaluation import DAY_S, changes, row_seconds
-from .colours import STATES, WRONG
+from .colours import LINE, STATES, WRONG
 
 MAX_PIECES = 5000  # of a line: several to a pixel
 TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for each size of step, from years to seconds
@@ -40,7 +40,7 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
         (amps, shown.amps, "Current (A)"),
         (belief, beliefs, "Chance of\nbattery"),
     ):
-        axes.plot(*_line(across, values, gaps), ".-" if by_row else "-", color="#1f4e9c", linewidth=0.9)
+        axes.plot(*_line(across, values, gaps), ".-" if by_row else "-", color=LINE, linewidth=0.9)
         axes.set_ylabel(label)
         axes.grid(alpha=0.3)
     belief.set_ylim(-0.1, 1.1)

@@ -26,5 +26,5 @@ def test_a_model_that_goes_by_the_clock_is_shaded_as_it_answers_each_reading():
         item.remove()
     canvas.draw()
     across, up = axes.transData.transform(np.column_stack([volts, amps])).astype(int).T
-    red, green, *_ = np.asarray(canvas.buffer_rgba())[-up, across].T
-    assert (green > red).tolist() == [False, True, True, False]
+    red, _, blue, _ = np.asarray(canvas.buffer_rgba())[-up, across].T
+    assert (red > blue).tolist() == [False, True, True, False]
