@@ -25,15 +25,25 @@ FULL_DOUBT, AGREEMENT_WEIGHT = 20, 5
 MIN_WRONG_STEPS = 2  # an offset, or a charger that bypasses the shunt, gives wrong trends but right steps
 
 MAX_SERIES_MINUTES = 20_000  # two weeks
+ONE_SIDED = 0.1  # the large currents one way, as a share of those the other way
+
+
+def has_both_signs(amps: Floats) -> bool:
+    lowest, highest = np.quantile(amps, [0.002, 0.998])
+    return bool(min(-lowest, highest) > ONE_SIDED * max(-lowest, highest))
+
+
+def minute_means(times: Floats, volts: Floats, amps: Floats) -> Floats:
+    """The same three rows, with a column for each minute that has a reading."""
+    starts = np.flatnonzero(np.diff(np.floor(times / MINUTE_S), prepend=-np.inf))
+    means: Floats = np.add.reduceat([times, volts, amps], starts, axis=1) / np.diff(starts, append=len(times))
+    return means
 
 
 def is_reversed(times: Floats, volts: Floats, amps: Floats) -> bool:
     """Whether a `net` series in time order surely has its sign backwards. It takes about a day of readings to tell."""
     usable = (volts >= MIN_BATTERY_V) & np.isfinite(times + volts + amps)
-    times, volts, amps = times[usable], volts[usable], amps[usable]
-    starts = np.flatnonzero(np.diff(np.floor(times / MINUTE_S), prepend=-np.inf))
-    counts = np.diff(starts, append=len(times))
-    means = np.column_stack([times[starts], *(np.add.reduceat(column, starts) / counts for column in (volts, amps))])
+    means = minute_means(times[usable], volts[usable], amps[usable]).T
     check = PolarityCheck()
     for mean in means[:MAX_SERIES_MINUTES].tolist():
         check.see_minute(Reading(*mean))

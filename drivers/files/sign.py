@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..polarity import MAX_SERIES_MINUTES, is_reversed
+from ..polarity import MAX_SERIES_MINUTES, has_both_signs, is_reversed, minute_means
 from ..reading import Measures
 from ..recording import Floats, Recording
 from .columns import words_in
@@ -18,7 +18,6 @@ from .reader import LogFile
 
 log = logging.getLogger(__name__)
 
-ONE_SIDED = 0.1  # the large currents one way, as a share of those the other way
 PERIOD_S = 1200
 MIN_AMPS, MIN_SHARE_OF_PEAK = 0.5, 0.3
 MIN_CHANGE = 0.0005  # of the voltage, from one period to the next
@@ -55,8 +54,7 @@ def read_checked(path: Path, options: ReadOptions, said: Measures | None, must_b
 
 def _check(file: LogFile, said: Measures | None, must_be_net: bool) -> None:
     times, volts, amps = _minute_means(file.days())
-    lowest, highest = np.quantile(amps, [0.002, 0.998])
-    if min(-lowest, highest) > ONE_SIDED * max(-lowest, highest):
+    if has_both_signs(amps):
         if not (file.timed and is_reversed(times, volts, amps)):
             return
         if file.options.invert_current:
@@ -79,9 +77,7 @@ def _minute_means(days: Iterable[Recording]) -> Floats:
     """The times, volts and amps of the first two weeks of readings."""
     means: list[Floats] = []
     for day in days:
-        starts = np.flatnonzero(np.diff(np.floor(day.times / 60), prepend=-1))
-        sums = np.add.reduceat([day.times, day.volts, day.amps], starts, axis=1)
-        means.append(sums / np.diff(starts, append=len(day)))
+        means.append(minute_means(day.times, day.volts, day.amps))
         if sum(part.shape[1] for part in means) >= MAX_SERIES_MINUTES:
             break
     return np.hstack(means)

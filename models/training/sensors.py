@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ...drivers.errors import InputError
+from ...drivers.polarity import has_both_signs
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
 from ..detector import Detector
 from ..evaluation import DAY_S, score
 from .finetune import pretrained_for_labels
 
-ONE_SIDED = 0.1  # the large currents one way, as a share of those the other way
 MAX_TRIAL_ROWS = 400_000
 
 
 def sensor_of(recordings: Sequence[Recording]) -> Measures:
-    if _has_both_signs(recordings) or not all(part.timed for part in recordings):
+    if has_both_signs(np.concatenate([part.amps for part in recordings])) or not all(part.timed for part in recordings):
         return "net"
     longest = max(recordings, key=lambda part: int((part.states >= 0).sum()))
     if {0, 1} <= set(np.unique(longest.states).tolist()):
@@ -29,11 +29,6 @@ def sensor_of(recordings: Sequence[Recording]) -> Measures:
         "Say which with --measures: `load` for a shunt in the pump's cable, `discharge` for one that reads zero "
         "while charging, `magnitude` for one that loses the sign, or `net` for a battery that was never charged"
     )
-
-
-def _has_both_signs(recordings: Sequence[Recording]) -> bool:
-    lowest, highest = np.quantile(np.concatenate([part.amps for part in recordings]), [0.002, 0.998])
-    return bool(min(-lowest, highest) > ONE_SIDED * max(-lowest, highest))
 
 
 def _best_match(trial: Recording) -> Measures:
