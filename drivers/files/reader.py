@@ -22,7 +22,7 @@ from .ordering import Rows, SortedDays
 from .sheets import check_not_swapped, choose_sheets
 from .table import Table
 from .text import copy_pipe
-from .timestamps import Timestamps, time_columns
+from .timestamps import Timestamps, is_table_without_dates, time_columns
 from .values import is_plain, read_numbers, read_states
 from .workbook import is_workbook, save_sheets
 
@@ -50,8 +50,11 @@ class LogFile:
     timed: bool
     current_name: str
 
-    def __init__(self, path: Path, options: ReadOptions = DEFAULTS, scratch_dir: Path | None = None) -> None:
-        self.path, self.options, self._scratch_dir = path, options, scratch_dir
+    def __init__(
+        self, path: Path, options: ReadOptions = DEFAULTS, scratch_dir: Path | None = None, may_be_table: bool = False
+    ) -> None:
+        """With `may_be_table`, a few rows with no dates are read as untimed. A detector would misjudge such rows."""
+        self.path, self.options, self._scratch_dir, self._may_be_table = path, options, scratch_dir, may_be_table
         self._days = SortedDays(READING, scratch_dir)
         try:
             with _named(str(path)), tempfile.TemporaryDirectory() as folder:
@@ -115,6 +118,8 @@ class LogFile:
 
     def _read(self, table: Table, where: str) -> Span:
         times, history = time_columns(table), History.of(table)
+        if self._may_be_table and is_table_without_dates(table, times):
+            times = []
         layout = history.layout if history else find_layout(table.names, table.options)
         self.timed, self.current_name = bool(times), layout.current.name
         start, end = math.inf, -math.inf

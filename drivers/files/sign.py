@@ -35,24 +35,27 @@ NO_SIGN = (
 
 @contextmanager
 def open_checked(
-    path: Path, options: ReadOptions, said: Measures | None, must_be_net: bool = True, scratch_dir: Path | None = None
+    path: Path, options: ReadOptions, said: Measures | None, scratch_dir: Path | None = None
 ) -> Iterator[LogFile]:
-    """Raise InputError where the file would be misread as `net`, unless the user has `said` what it measures.
-
-    A command that can work out the other kinds of sensor for itself turns `must_be_net` off.
-    """
+    """Raise InputError where the file would be misread as `net`, unless the user has `said` what it measures."""
     with closing(LogFile(path, options, scratch_dir)) as file:
-        if said in (None, "net"):
-            _check(file, said, must_be_net)
+        _check(file, said, must_be_net=True)
         yield file
 
 
 def read_checked(path: Path, options: ReadOptions, said: Measures | None, must_be_net: bool = True) -> Recording:
-    with open_checked(path, options, said, must_be_net) as file:
+    """A whole log or a table, to learn from or to score, with the same check.
+
+    A command that can work out the other kinds of sensor for itself turns `must_be_net` off.
+    """
+    with closing(LogFile(path, options, may_be_table=True)) as file:
+        _check(file, said, must_be_net)
         return Recording.join(file.days())
 
 
 def _check(file: LogFile, said: Measures | None, must_be_net: bool) -> None:
+    if said not in (None, "net"):
+        return
     times, volts, amps = _minute_means(file.days())
     if has_both_signs(amps):
         if not (file.timed and is_reversed(times, volts, amps)):

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -35,7 +34,7 @@ SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
 NO_DATE = ("1899-12-3", "1900-01-01", "1970-01-01")  # what programs put before a bare time of day
 MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
 QUARTER_HOUR_MS = 900_000  # every zone changes its clocks on one
-HOUR = re.compile(r"[01]?[0-9]|2[0-4]")
+HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:[.,][0-9]+)? ?(?:[ap]m|h)?", re.IGNORECASE)
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
 ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
 Times = tuple[Floats, NDArray[np.bool_]]  # milliseconds, and whether each is still by the local clock
@@ -45,8 +44,6 @@ def time_columns(table: Table) -> list[Column]:
     """By name or, failing that, by what the first row holds. Empty for a file with no times."""
     given = table.options.time_column
     columns = find_time(table.names, given) if given else _likely_columns(table)
-    if len(columns) == 1 and not given and _is_table_without_dates(table, columns[0]):
-        return []
     if len(columns) != 1 or not (rows_a_day := _rows_a_day(table, columns[0])):
         return columns
     clocks = [] if given else _holding(table, TIME_OF_DAY.fullmatch)
@@ -73,22 +70,16 @@ def _likely_columns(table: Table) -> list[Column]:
     return columns or (whole or dates)[:1]
 
 
-def _is_table_without_dates(table: Table, time: Column) -> bool:
+def is_table_without_dates(table: Table, times: list[Column]) -> bool:
     """Whether a few rows were noted with only the clock's time or the hour, which cannot put them in order."""
-
-    def is_hour(cell: str) -> bool:
-        return time.words <= {"time", "of", "day", "hour", "h"} and bool(HOUR.fullmatch(cell))
-
-    if time not in _holding(table, lambda cell: TIME_OF_DAY.fullmatch(cell) or is_hour(cell)):
+    if len(times) != 1 or table.options.time_column:
         return False
     cells: list[str] = []
-    for block in table.blocks([time]):
-        cells += block[time.position].dropna().str.strip().tolist()
+    for block in table.blocks(times):
+        cells += block[times[0].position].dropna().str.strip().tolist()
         if len(cells) > MAX_TABLE_ROWS:
             return False
-    if all(map(is_hour, cells)):  # numbers that only rise may be seconds
-        return any(int(later) < int(earlier) for earlier, later in pairwise(cells))
-    return all(map(TIME_OF_DAY.fullmatch, cells))
+    return all(TIME_OF_DAY.fullmatch(cell) or HOUR.fullmatch(cell) for cell in cells if re.search(r"\d", cell))
 
 
 def _is_undated(table: Table, time: Column) -> bool:

@@ -15,6 +15,7 @@ from pondpower.drivers.errors import InputError
 from pondpower.drivers.files import ordering, text
 from pondpower.drivers.files.options import ReadOptions
 from pondpower.drivers.files.reader import stream_recording
+from pondpower.drivers.files.sign import read_checked
 
 T = 1782052205  # 2026-06-21 14:30:05 UTC
 CLEAN = [(T, 26.5, 3.25, 0), (T + 10, 26.1, -4.5, 1), (T + 20, 26.0, -4.75, -1)]
@@ -493,18 +494,29 @@ def test_a_time_of_day_that_was_given_a_first_date_takes_the_date_beside_it(tmp_
     assert times.tolist() == [1_782_039_600, 1_782_039_601, 1_782_039_602]
 
 
-@pytest.mark.parametrize(
-    ("times", "timed"),
-    [(["18:30", "7:05 AM", "9:00"], False), (["18", "7", "9"], False), (["1", "2", "3"], True)],
-    ids=["clock", "hours", "seconds"],
-)
-def test_a_few_rows_with_no_dates_keep_their_order(tmp_path, times, timed):
-    (tmp_path / "few.csv").write_text("time,V,A\n" + "".join(f"{time},26,{row}\n" for row, time in enumerate(times)))
-    found = read_recording(tmp_path / "few.csv")
-    assert (found.timed, found.amps.tolist()) == (timed, [0, 1, 2])
+def noted(folder, times):
+    (folder / "few.csv").write_text("time,V,A\n" + "".join(f"{time},26,{row}\n" for row, time in enumerate(times)))
+    return folder / "few.csv"
+
+
+@pytest.mark.parametrize("times", ["18:30 7:05AM 9:00", "18 7 9", "7 9 18", "18.5 7.25 9", "6pm 7am 9am"])
+def test_a_table_with_no_dates_keeps_its_order(tmp_path, times):
+    found = read_checked(noted(tmp_path, times.split()), ReadOptions(), "net")
+    assert (found.timed, found.amps.tolist()) == (False, [0, 1, 2])
+
+
+@pytest.mark.parametrize(("times", "column"), [([20, 10, 30], None), ([2, 1, 3], "time")])
+def test_seconds_are_not_taken_for_hours(tmp_path, times, column):
+    found = read_checked(noted(tmp_path, times), ReadOptions(time_column=column), "net")
+    assert (found.timed, found.amps.tolist()) == (True, [1, 0, 2])
 
 
 def test_a_long_log_with_no_dates_is_not_taken_for_a_table(tmp_path):
-    (tmp_path / "log.csv").write_text("time,V,A\n" + "14:30:05,26,1\n" * 201)
     with pytest.raises(InputError, match="--time-column with another column or `none`"):
-        read_recording(tmp_path / "log.csv")
+        read_checked(noted(tmp_path, ["14:30:05"] * 201), ReadOptions(), "net")
+
+
+def test_a_file_for_the_detector_is_never_taken_for_a_table(tmp_path):
+    assert read_recording(noted(tmp_path, [3, 2, 1])).amps.tolist() == [2, 1, 0]
+    with pytest.raises(InputError, match="--time-column with another column or `none`"):
+        read_recording(noted(tmp_path, ["14:30:40", "14:30:20", "14:30:00"]))
