@@ -8,7 +8,6 @@ import numpy as np
 
 from ...drivers.errors import InputError
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.sign import read_checked
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ...models.baselines.comparison import LADDER, PLAIN_LADDER, assess, first_test_row, score_from
@@ -26,7 +25,7 @@ from ..times import parse_range
 from .options import FILE, config_option
 from .progress import progress_bar
 from .reading_options import measures_option, reading_options
-from .source import from_store, since_option, until_option, within
+from .source import from_file, from_store, since_option, until_option, within
 
 RELIED_ON_MIN = 0.1  # wrong minutes a day
 MAX_RELIED_ON = 5
@@ -64,7 +63,7 @@ def evaluate(
     models = {"shipped": shipped_model()} | {str(path): load_model(path) for path in model_paths}
     range_s = parse_range(since, until) if since or until else None
     if file:
-        recording = within(file, read_checked(file, reading, measures, must_be_net=False), range_s)
+        recording = within(file, from_file(file, reading, measures, must_be_net=False), range_s)
     else:
         config = load_config(config_path)
         excerpt = from_store(config, range_s, True, reading)

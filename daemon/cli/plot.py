@@ -7,7 +7,6 @@ import click
 
 from ...drivers.errors import InputError, needs_extra
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.sign import read_checked
 from ...drivers.reading import Measures
 from ...models.baselines.rows import is_table
 from ...models.modelfile import load_model, shipped_model
@@ -17,7 +16,7 @@ from ..learning.registry import Range
 from ..times import parse_range
 from .options import FILE, config_option
 from .reading_options import measures_option, reading_options, unless_net
-from .source import from_store, since_option, until_option, within
+from .source import from_file, from_store, since_option, until_option, within
 
 
 @click.command()
@@ -67,7 +66,7 @@ def plot(
     name = model_path.name if model_path else "the shipped model"
     if file:
         said, measures = measures or unless_net(model.measures[0]), measures or model.measures[0]
-        recording = read_checked(file, reading, said, must_be_net=not ladder)
+        recording = from_file(file, reading, said, must_be_net=not ladder)
         ladder = ladder or (is_table(recording) and not (model_path or day) and int(recording.states.max()) >= 0)
         chosen = within(file, recording, shown_s)
         if ladder or range_s:  # otherwise the boundary is drawn among the readings of every day

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...drivers.errors import InputError
 from ...drivers.files.options import ReadOptions
-from ...drivers.reading import State
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ..config import Config
 from ..learning.excerpt import Excerpt, read_excerpt
@@ -35,6 +35,12 @@ def _read_as_owner(read: Callable[..., Result], config: Config, *more: Any) -> R
     """By now the child has imported all that it needs, which the owner may have no right to read."""
     become_owner(config)
     return read(config, *more)
+
+
+def from_file(file: Path, reading: ReadOptions, said: Measures | None, must_be_net: bool) -> Recording:
+    from ...drivers.files.sign import read_checked  # it loads pandas, which is large, and the store needs none
+
+    return read_checked(file, reading, said, must_be_net)
 
 
 def from_store(config: Config, range_s: Range | None, only_labelled: bool, reading: ReadOptions) -> Excerpt:

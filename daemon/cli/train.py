@@ -8,7 +8,6 @@ import click
 
 from ...drivers.errors import InputError
 from ...drivers.files.options import ReadOptions
-from ...drivers.files.sign import read_checked
 from ...models.modelfile import save_model
 from ...models.options import MAX_HIDDEN_LAYERS, MAX_WIDTH, Activation, Inputs, Method, TrainingOptions
 from ...models.train import train as train_model
@@ -17,7 +16,7 @@ from ..learning.job import labelled_recordings
 from .options import FILE, config_option
 from .progress import progress_bar
 from .reading_options import measures_option, reading_options
-from .source import as_owner
+from .source import as_owner, from_file
 
 
 def _widths(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
@@ -64,7 +63,7 @@ def train(
     if file:
         if out.exists() and file.exists() and out.samefile(file):
             raise InputError(f"{out}: --out would overwrite the readings")
-        recordings = [read_checked(file, reading, options.measures, must_be_net=False)]
+        recordings = [from_file(file, reading, options.measures, must_be_net=False)]
     else:
         config = load_config(config_path)
         recordings = as_owner(labelled_recordings, config)

@@ -11,7 +11,7 @@ from ..detector import Detector
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
 from .colours import LINE
-from .comparison import PLAIN_LADDER, input_blocks
+from .comparison import PLAIN_LADDER
 from .plane import draw_path, draw_plane, legend_entries
 from .tables import MAX_ROWS, Tally, as_table, learn, tally, uses_clock
 from .timeline import draw_timeline
@@ -59,10 +59,9 @@ def draw_model(
     elif not shown_s:
         title += f": {_right(tally(model, measures, recording))}\nIt goes by history, of which a table has too little"
     if "timeline" in parts:
-        detector, past = Detector(model, measures), recording[:end]  # no answer depends on a later reading
-        blocks = [detector.decide(past.times[block], inputs) for block, inputs in input_blocks(model, measures, past)]
-        said, beliefs = (np.concatenate(column)[first:] for column in zip(*blocks, strict=True))
-        draw_timeline(parts["timeline"], past[first:], said, beliefs, by_row=not shown_s)
+        past = recording[:end]  # no answer depends on a later reading
+        said, beliefs = Detector(model, measures).run(past.times, past.volts, past.amps)
+        draw_timeline(parts["timeline"], past[first:], said[first:], beliefs[first:], by_row=not shown_s)
     if "curves" in parts:
         _draw_curves(parts["curves"].subplots(), model)
     figure.suptitle(title, size=14)

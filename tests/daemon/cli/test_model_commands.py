@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -164,6 +165,11 @@ def test_the_store_is_scored_and_drawn_against_the_labels(pondpower, run, config
     assert "the model in use" in picture and "2 flips, and wrong for 30 min of the labelled 180 min" in picture
     run("plot", "--config", config, "--since", f"{at(6):.0f}", "--until", f"{at(7):.0f}", "--out", "p.svg")
     assert "wrong for 30 min of the labelled 60 min" in (tmp_path / "p.svg").read_text()
+
+
+def test_reading_the_store_does_not_load_pandas():
+    code = "import sys; from pondpower.daemon.cli import evaluate, plot, train; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_a_store_with_no_labels_is_drawn_but_not_scored(run, config, tmp_path):
