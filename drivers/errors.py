@@ -1,7 +1,11 @@
 """The errors that pondpower reports in one line, with no traceback."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+APT_LIBRARIES = "/usr/lib/python3/dist-packages"  # the installer puts this on the path
+APT_PACKAGES = {"plot": "python3-matplotlib"}  # for each extra that apt can supply
 
 
 class PondpowerError(Exception):
@@ -42,4 +46,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ConfigError(f"{error.name} is missing: in the pondpower folder, run pip install '.[{extra}]'") from error
+        if extra in APT_PACKAGES and APT_LIBRARIES in sys.path:
+            advice = f"run sudo apt install {APT_PACKAGES[extra]}"
+        else:
+            advice = f"in the pondpower folder, run pip install '.[{extra}]'"
+        raise ConfigError(f"{error.name} is missing: {advice}") from error
