@@ -89,6 +89,8 @@ def train_from_scratch(
     curve = fit(network, epoch, validate if len(held_out) else None, epochs, progress)
     if pocket.weights is not None:
         network.weights[:] = pocket.weights
+        # The best line often comes within a few passes, which a summary of a thousand would skip.
+        del curve.training[2 * int(np.argmin(curve.training)) + 10 :]
     # Fold the standardising into the first layer, so that the model takes its inputs as they come.
     first = network.layers[0]
     first[:-1] *= scale[:, None]

@@ -128,6 +128,8 @@ def test_the_walk_through_runs_as_written(run, tmp_path):
         f"gets {right['perceptron']} of 34 rows right" in trained and "26.1 V and 6.3 A (labelled battery)" in trained
     )
     assert rows_right(own)["line.model"] == right["perceptron"] and load_model(tmp_path / "line.model").perceptron
+    mistakes = load_model(tmp_path / "line.model").info["curves"]["training"]
+    assert mistakes[0] > mistakes[-1] == pytest.approx(1 - right["perceptron"] / 34, abs=1e-4)
     assert (tmp_path / "line.png").read_bytes().startswith(b"\x89PNG")
     drawn = re.findall(r"(\d+) of 34 rows right", (tmp_path / "four.svg").read_text())
     assert list(map(int, drawn)) == list(right.values())[1:]
