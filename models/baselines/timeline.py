@@ -35,12 +35,15 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
         ends, gaps = starts + seconds / DAY_S, np.flatnonzero(np.diff(shown.times) > seconds[:-1]) + 1
         _mark_local_times(bars)
         volts.set_title(_summary(shown, said, seconds, wrong))
+    # A reading between two gaps has no line to show it.
+    dotted = np.arange(len(shown)) if by_row else np.intersect1d([0, *gaps], [*(gaps - 1), len(shown) - 1])
     for axes, values, label in (
         (volts, shown.volts, "Battery\nvoltage (V)"),
         (amps, shown.amps, "Current (A)"),
         (belief, beliefs, "Chance of\nbattery"),
     ):
-        axes.plot(*_line(across, values, gaps), ".-" if by_row else "-", color=LINE, linewidth=0.9)
+        axes.plot(*_line(across, values, gaps), color=LINE, linewidth=0.9)
+        axes.plot(across[dotted], values[dotted], ".", color=LINE)
         axes.set_ylabel(label)
         axes.grid(alpha=0.3)
     belief.set_ylim(-0.1, 1.1)
