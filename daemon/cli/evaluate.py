@@ -74,6 +74,8 @@ def evaluate(
     ladder = ladder or (table and not model_paths)
     if ladder or not table or recording.states.max() < 0:
         check_labels([recording])
+    if table and model_paths:  # so few rows say less about the sensor than the model does
+        measures = measures or models[str(model_paths[0])].measures[0]
     measures = measures or sensor_of([recording])
     for name, model in list(models.items()):
         if not recording.timed and (model.inputs != PLAIN or uses_clock(model)):
@@ -122,6 +124,8 @@ def _compare_on_log(
     if not first:
         _note("No labelled day is left to hold out, so these scores flatter whatever learned here.")
     training_days, scored_s = recording[: first or None], recording.times[first:][recording.states[first:] >= 0]
+    if ladder and not all((training_days.states == state).any() for state in (State.GRID, State.BATTERY)):
+        raise InputError("the days to learn from have only one kind of label. Raise --train-days, or leave it out")
     for name, model in models.items():
         if model.info.get("first_label_s", 0) <= scored_s[-1] and scored_s[0] < model.info.get("last_label_s", 0):
             _note(f"{name}: trained on some of the days that are scored, which flatters it.")
@@ -154,9 +158,10 @@ def _print_scores(scores: dict[str, Score]) -> None:
     click.echo(f"Scored on {span} with {switches} {'switch' if switches == 1 else 'switches'}.\n")
     click.echo(f"{'':{width}}  wrong min/day  false flips/day  caught  missed  delay s")
     for name, got in scores.items():
+        caught = f"{got.caught:.0%}" if switches else "-"
+        delay = f"{got.delay_s:.0f}" if got.missed < switches else "-"
         click.echo(
-            f"{name:{width}}{got.wrong_min_a_day:15.1f}{got.false_flips_a_day:17.1f}"
-            f"{got.caught:8.0%}{got.missed:8}{got.delay_s:9.0f}"
+            f"{name:{width}}{got.wrong_min_a_day:15.1f}{got.false_flips_a_day:17.1f}{caught:>8}{got.missed:8}{delay:>9}"
         )
 
 

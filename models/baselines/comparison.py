@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import Measures
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
 from ..detector import Detector, input_stream
 from ..evaluation import DAY_S, Score, score
@@ -36,9 +36,14 @@ class Assessment(NamedTuple):
 
 
 def first_test_row(recording: Recording, train_days: int | None) -> int:
-    """Where the days to learn from end: by default, after half of the labelled days. 0 if none would be left."""
+    """Where the days to learn from end, or 0 if none would be left to score.
+
+    By default they are half of the labelled days, or as many as it takes to meet both labels.
+    """
     days = np.unique(day_of(recording.times[recording.states >= 0]))
-    train_days = train_days or len(days) // 2
+    if not train_days:
+        firsts = [np.argmax(recording.states == state) for state in (State.GRID, State.BATTERY)]
+        train_days = max(len(days) // 2, int((days <= day_of(recording.times[firsts]).max()).sum()))
     if not 0 < train_days < len(days):
         return 0
     return int(np.searchsorted(recording.times, days[train_days] * DAY_S))

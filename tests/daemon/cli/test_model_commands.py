@@ -145,6 +145,13 @@ def test_noted_rows_are_scored_in_rows_whatever_their_times(run, tmp_path, times
     assert (right["always battery"], right["m"], "shipped" in right) == (3, 5, times.startswith("2026"))
 
 
+def test_a_table_is_taken_to_be_from_the_sensor_of_its_model(run, tmp_path):
+    (tmp_path / "rows.csv").write_text(UNTIMED)
+    (tmp_path / "sunny.csv").write_text("time,V,A,state\n2026-06-01 12:00,28.8,5,1\n2026-06-02 12:00,28.9,4,1\n")
+    run("train", "rows.csv", "--perceptron", "--epochs", 20, "--out", "m")
+    assert rows_right(run("evaluate", "sunny.csv", "--model", "m"))["m"] == 2
+
+
 @pytest.fixture
 def config(tmp_path):
     """Of a store with two days, on each of which the pump is on the battery from 06:00 to 18:00."""
@@ -167,6 +174,14 @@ def test_the_store_is_scored_and_drawn_against_the_labels(pondpower, run, config
     assert "the model in use" in picture and "2 flips, and wrong for 30 min of the labelled 180 min" in picture
     run("plot", "--config", config, "--since", f"{at(6):.0f}", "--until", f"{at(7):.0f}", "--out", "p.svg")
     assert "wrong for 30 min of the labelled 60 min" in (tmp_path / "p.svg").read_text()
+
+
+def test_the_days_to_learn_from_have_both_labels_and_no_switch_is_no_catch(run, config, tmp_path):
+    with open_store(tmp_path / "data") as db:
+        labels.append(db, "web", "stretch", [(at(1), at(2), 0), (at(32), at(33), 1)])
+    scored = run("evaluate", "--config", config)
+    assert "No labelled day is left" in scored and re.search(r"shipped +0\.0 +0\.0 +- +0 +-\n", scored)
+    assert "Raise --train-days" in run("evaluate", "--config", config, "--ladder", "--train-days", 1, ok=False)
 
 
 def test_reading_the_store_does_not_load_pandas():
