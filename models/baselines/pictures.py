@@ -93,6 +93,7 @@ def _draw_boundary(
 def _draw_curves(axes: Axes, model: Model) -> None:
     curves = model.info.get("curves", {})
     axes.set(title="How it learned: lower is better", xlabel="Passes over the examples (epochs)")
+    axes.locator_params("x", integer=True)
     axes.set_ylabel("Share of mistakes" if model.perceptron else "Error (loss)")
     for name, label, first, colour in (
         ("training", "what it learned from", 1, LINE),

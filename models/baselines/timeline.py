@@ -45,6 +45,7 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
         axes.plot(*_line(across, values, gaps), color=LINE, linewidth=0.9)
         axes.plot(across[dotted], values[dotted], ".", color=LINE)
         axes.set_ylabel(label)
+        axes.ticklabel_format(axis="y", useOffset=False)  # 29.13, and not 0.01 with "+2.912e1" in a corner
         axes.grid(alpha=0.3)
     belief.set_ylim(-0.1, 1.1)
     belief.yaxis.set_major_formatter(PercentFormatter(1))
@@ -79,7 +80,7 @@ def _summary(shown: Recording, said: States, seconds: Floats, wrong: NDArray[np.
     count = len(changes(said)[0])
     flips = f"{count:,} {'flip' if count == 1 else 'flips'}"
     if shown.states.max() < 0:
-        return f"{_dates(shown)}: {flips}, and no label to check them against"
+        return f"{_dates(shown)}: {flips}, and no label to check against"
     wrong_s, labelled_s = (float(seconds.sum(where=rows)) for rows in (wrong, shown.states >= 0))
     verdict = f"wrong for {_duration(wrong_s)} of" if wrong.any() else "never wrong in"
     return f"{_dates(shown)}: {flips}, and {verdict} the labelled {_duration(labelled_s)}"

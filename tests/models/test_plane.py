@@ -36,3 +36,4 @@ def test_a_reading_between_two_gaps_gets_a_dot():
     figure = Figure()
     draw_timeline(figure, Recording(times, 20 + np.arange(8.0), np.zeros(8), states), states, np.zeros(8), by_row=False)
     assert figure.axes[0].lines[-1].get_ydata().tolist() == [23, 27]
+    assert not figure.axes[0].yaxis.get_major_formatter().get_useOffset()
