@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.reading import Measures
+from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
 from ..detector import Detector, input_stream
 from ..evaluation import DAY_S, Score, score
-from ..inputs.stream import PLAIN, row_blocks
+from ..inputs.stream import PLAIN
 from ..mlp import Array
 from ..modelfile import Model
 from ..options import TrainingOptions
 from ..training.days import day_of
-from .rows import plain_matrix
+from .rows import plain_blocks
 
 SETTLE_S = DAY_S  # by when a belief has forgotten where it started
 PLAIN_GROUPS = ("voltage", "current", "time of day", "time of day")
@@ -36,9 +36,14 @@ class Assessment(NamedTuple):
 
 
 def first_test_row(recording: Recording, train_days: int | None) -> int:
-    """Where the days to learn from end: by default, after half of the labelled days. 0 if none would be left."""
+    """Where the days to learn from end, or 0 if none would be left to score.
+
+    By default they are half of the labelled days, or as many as it takes to meet both labels.
+    """
     days = np.unique(day_of(recording.times[recording.states >= 0]))
-    train_days = train_days or len(days) // 2
+    if not train_days:
+        firsts = [np.argmax(recording.states == state) for state in (State.GRID, State.BATTERY)]
+        train_days = max(len(days) // 2, int((days <= day_of(recording.times[firsts]).max()).sum()))
     if not 0 < train_days < len(days):
         return 0
     return int(np.searchsorted(recording.times, days[train_days] * DAY_S))
@@ -56,11 +61,8 @@ def score_model(model: Model, measures: Measures, recording: Recording, first: i
 
 
 def input_blocks(model: Model, measures: Measures, recording: Recording) -> Iterator[tuple[slice, Array]]:
-    """As `InputStream.blocks`, without the history that it tracks even for a plain model."""
-    columns = recording.times, recording.volts, recording.amps
-    if model.inputs != PLAIN:
-        return input_stream(model, measures).blocks(*columns)
-    return ((rows, plain_matrix(*(column[rows] for column in columns))) for rows in row_blocks(len(recording)))
+    blocks = plain_blocks if model.inputs == PLAIN else input_stream(model, measures).blocks
+    return blocks(recording.times, recording.volts, recording.amps)
 
 
 def assess(

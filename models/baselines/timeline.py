@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...drivers.recording import Floats, Recording, States
 from ..evaluation import DAY_S, changes, row_seconds
-from .colours import STATES, WRONG
+from .colours import LINE, STATES, WRONG
 
 MAX_PIECES = 5000  # of a line: several to a pixel
 TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for each size of step, from years to seconds
@@ -35,13 +35,17 @@ def draw_timeline(figure: SubFigure, shown: Recording, said: States, beliefs: Fl
         ends, gaps = starts + seconds / DAY_S, np.flatnonzero(np.diff(shown.times) > seconds[:-1]) + 1
         _mark_local_times(bars)
         volts.set_title(_summary(shown, said, seconds, wrong))
+    # A reading between two gaps has no line to show it.
+    dotted = np.arange(len(shown)) if by_row else np.intersect1d([0, *gaps], [*(gaps - 1), len(shown) - 1])
     for axes, values, label in (
         (volts, shown.volts, "Battery\nvoltage (V)"),
         (amps, shown.amps, "Current (A)"),
         (belief, beliefs, "Chance of\nbattery"),
     ):
-        axes.plot(*_line(across, values, gaps), ".-" if by_row else "-", color="#1f4e9c", linewidth=0.9)
+        axes.plot(*_line(across, values, gaps), color=LINE, linewidth=0.9)
+        axes.plot(across[dotted], values[dotted], ".", color=LINE)
         axes.set_ylabel(label)
+        axes.ticklabel_format(axis="y", useOffset=False)  # 29.13, and not 0.01 with "+2.912e1" in a corner
         axes.grid(alpha=0.3)
     belief.set_ylim(-0.1, 1.1)
     belief.yaxis.set_major_formatter(PercentFormatter(1))
@@ -76,7 +80,7 @@ def _summary(shown: Recording, said: States, seconds: Floats, wrong: NDArray[np.
     count = len(changes(said)[0])
     flips = f"{count:,} {'flip' if count == 1 else 'flips'}"
     if shown.states.max() < 0:
-        return f"{_dates(shown)}: {flips}, and no label to check them against"
+        return f"{_dates(shown)}: {flips}, and no label to check against"
     wrong_s, labelled_s = (float(seconds.sum(where=rows)) for rows in (wrong, shown.states >= 0))
     verdict = f"wrong for {_duration(wrong_s)} of" if wrong.any() else "never wrong in"
     return f"{_dates(shown)}: {flips}, and {verdict} the labelled {_duration(labelled_s)}"
