@@ -23,7 +23,7 @@ from .training.finetune import fine_tune
 from .training.fitting import Fitted
 from .training.labels import LABEL_NEXT, backwards_note, check_consistent, check_labels, check_taught
 from .training.sensors import sensor_of
-from .training.teaching import Lesson, lessons_from_labels, lessons_with_hindsight
+from .training.teaching import TrainingPeriod, periods_from_labels, periods_with_hindsight
 
 ENOUGH_SWITCHES = 4
 
@@ -48,12 +48,12 @@ def train(
     from_scratch = options.from_scratch or not timed
     # A baseline weighs every row alike, so there hindsight's rows would outvote the labels.
     outvoted = from_scratch and any(part.states.max() >= 0 for part in parts)
-    measures, lessons = _lessons(parts, options, bool(parts) and timed and options.self_teaching and not outvoted)
+    measures, periods = _periods(parts, options, bool(parts) and timed and options.self_teaching and not outvoted)
     method = train_from_scratch if from_scratch else fine_tune
-    fitted = method(lessons, measures, options, progress or (lambda share: None))
+    fitted = method(periods, measures, options, progress or (lambda share: None))
 
-    labelled = [replace(readings, states=labels) for readings, labels, _ in lessons if labels.max() >= 0]
-    taught = [lesson.readings for lesson in lessons]
+    labelled = [replace(readings, states=labels) for readings, labels, _ in periods if labels.max() >= 0]
+    taught = [period.readings for period in periods]
     validation = _held_out_score(labelled or taught, fitted, measures)
     notes = backwards_note(labelled) if labelled and measures == "net" else []
     if not labelled:
@@ -62,22 +62,22 @@ def train(
         notes += _table_notes(fitted.model, measures, Recording.join(labelled))
     else:
         notes += _log_notes(fitted, validation, from_scratch)
-    if labelled and any((readings.states != labels).any() for readings, labels, _ in lessons):
+    if labelled and any((readings.states != labels).any() for readings, labels, _ in periods):
         notes.append("Where there is no label, it learned from the stretches of which hindsight is sure.")
     info = _info(labelled, taught, fitted, validation) | {"seed": options.seed}
     info["trained"] = "from scratch" if from_scratch else "fine-tuned" if labelled else "self-taught"
     return TrainingResult(replace(fitted.model, info=info), notes)
 
 
-def _lessons(
+def _periods(
     recordings: Sequence[Recording], options: TrainingOptions, teaching: bool
-) -> tuple[Measures, list[Lesson]]:
+) -> tuple[Measures, list[TrainingPeriod]]:
     (check_consistent if teaching else check_labels)(recordings)
     measures = options.measures or sensor_of(recordings)
-    lessons = lessons_with_hindsight(recordings, measures) if teaching else lessons_from_labels(recordings)
-    lessons = [lesson for lesson in lessons if lesson.readings.states.max() >= 0]
-    check_taught([lesson.readings for lesson in lessons])
-    return measures, lessons
+    periods = periods_with_hindsight(recordings, measures) if teaching else periods_from_labels(recordings)
+    periods = [period for period in periods if period.readings.states.max() >= 0]
+    check_taught([period.readings for period in periods])
+    return measures, periods
 
 
 def _held_out_score(recordings: Sequence[Recording], fitted: Fitted, measures: Measures) -> Score | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
-from ...models.training.teaching import Lesson, lesson_from
+from ...models.training.teaching import TrainingPeriod, period_from
 from ..store import hindsight, samples, timeline
 from ..store.database import Database
 from ..store.timeline import STOPPED, Timeline
@@ -25,7 +25,7 @@ MARGIN_HOURS = 1  # either side of an older label, read in full
 LEAD_IN_HOURS, LEAD_IN_APART_S = 72, 30.0  # before that, in outline: the inputs remember three days
 
 
-def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
+def read_periods(db: Database, measures: Measures) -> list[TrainingPeriod]:
     """The last one holds the recent days. Only settled time is read, since labels are checked against hindsight."""
     if (until_s := hindsight.end_s(db)) is None:
         return []
@@ -38,27 +38,27 @@ def read_lessons(db: Database, measures: Measures) -> list[Lesson]:
     recent = Recording.join(read_hours(db, since_s, until_s, measures, APART_S))
     if not len(recent):
         return []
-    return [*_older_lessons(db, measures, (first_s, since_s), rows), _lesson(db, recent)]
+    return [*_older_periods(db, measures, (first_s, since_s), rows), _period(db, recent)]
 
 
 def last_days(db: Database, measures: Measures, days: int) -> Recording:
     """With the states that they would be learned as."""
     until_s = hindsight.end_s(db) or 0
     readings = Recording.join(read_hours(db, until_s - days * DAY_S, until_s, measures, APART_S))
-    return _lesson(db, readings).readings if len(readings) else readings
+    return _period(db, readings).readings if len(readings) else readings
 
 
-def _lesson(db: Database, readings: Recording, taught: Timeline | None = None) -> Lesson:
+def _period(db: Database, readings: Recording, taught: Timeline | None = None) -> TrainingPeriod:
     """With `taught`, the readings outside it are only history. So are those of a stopped pump."""
     range_s = readings.times[0], readings.times[-1] + 1
     said, guesses = believed(db, *range_s).at(readings.times), timeline.settled(db, *range_s).at(readings.times)
     sure = timeline.settled(db, *range_s, hindsight.SURE).covers(readings.times)
     history = (said == STOPPED) | (~taught.covers(readings.times) if taught else False)
     said[history], sure[history] = State.UNKNOWN, False
-    return lesson_from(replace(readings, states=said), guesses, sure)
+    return period_from(replace(readings, states=said), guesses, sure)
 
 
-def _older_lessons(db: Database, measures: Measures, range_s: Range, rows: dict[int, int]) -> list[Lesson]:
+def _older_periods(db: Database, measures: Measures, range_s: Range, rows: dict[int, int]) -> list[TrainingPeriod]:
     _, until_s = range_s
     said, sure = believed(db, *range_s), timeline.settled(db, *range_s, hindsight.SURE)
     informative = [*said.where_unlike(sure).stretches(), *said.outside(sure).stretches()]
@@ -73,15 +73,15 @@ def _older_lessons(db: Database, measures: Measures, range_s: Range, rows: dict[
                 break
             apart_s = wanted
     in_full = _covering(hour for hour in apart_s if apart_s[hour] == APART_S)
-    lessons = []
+    periods = []
     for start_s, end_s, _ in _covering(apart_s).stretches():
         readings = Recording.join(
             part
             for hour in range(int(start_s // HOUR_S), int(end_s // HOUR_S))
             for part in read_hours(db, hour * HOUR_S, (hour + 1) * HOUR_S, measures, apart_s[hour])
         )
-        lessons += [_lesson(db, readings, in_full)] if len(readings) else []
-    return lessons
+        periods += [_period(db, readings, in_full)] if len(readings) else []
+    return periods
 
 
 def _covering(hours: Iterable[int]) -> Timeline:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ...models.training.days import day_of
-from ...models.training.teaching import Lesson
+from ...models.training.teaching import TrainingPeriod
 from ..store import timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
@@ -58,7 +58,7 @@ def trial_of(times_s: Floats, answers: list[Answer], learned: Timeline, relabell
     return trials
 
 
-def without(lesson: Lesson, rows: NDArray[np.bool_]) -> Lesson:
+def without(period: TrainingPeriod, rows: NDArray[np.bool_]) -> TrainingPeriod:
     """The same readings, with nothing to learn from those rows."""
-    states, labels = (np.where(rows, np.int8(State.UNKNOWN), said) for said in (lesson.readings.states, lesson.labels))
-    return Lesson(replace(lesson.readings, states=states), labels)
+    states, labels = (np.where(rows, np.int8(State.UNKNOWN), said) for said in (period.readings.states, period.labels))
+    return TrainingPeriod(replace(period.readings, states=states), labels)

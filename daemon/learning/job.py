@@ -23,7 +23,7 @@ from ..store.timeline import Timeline
 from ..store.units import just_after
 from ..times import HOUR_S
 from . import attempts, disputes, holdout, registry, schedule
-from .dataset import read_lessons
+from .dataset import read_periods
 from .promotion import TOO_FEW, Decision, Progress, choose_model
 from .registry import History, Outcome, Range
 from .settling import settle_history
@@ -80,10 +80,10 @@ def labelled_recordings(config: Config) -> list[Recording]:
     """What a retrain would learn from, with the labels alone as the states."""
     with _alone(config), open_store(config.data_dir) as db:
         _settle(db, config, lag_s=0)
-        lessons = read_lessons(db, config.sensor.measures)
-    if not lessons:
+        periods = read_periods(db, config.sensor.measures)
+    if not periods:
         raise InputError(TOO_FEW)
-    return [replace(lesson.readings, states=lesson.labels) for lesson in lessons]
+    return [replace(period.readings, states=period.labels) for period in periods]
 
 
 def _retrain_unasked(config: Config, held: History) -> Outcome:
@@ -132,15 +132,15 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
     current, _ = registry.in_use(data_dir)
     entry = next((entry for entry in reversed(held.promoted) if entry.id == current.id), None)
     with open_store(data_dir) as db:
-        basis, lessons = _basis(db, config), read_lessons(db, measures)
-        trained = [(float(part.readings.times[0]), just_after(part.readings.times[-1])) for part in lessons]
-        answers = holdout.answers_between(db, *trained[-1]) if lessons else []
+        basis, periods = _basis(db, config), read_periods(db, measures)
+        trained = [(float(part.readings.times[0]), just_after(part.readings.times[-1])) for part in periods]
+        answers = holdout.answers_between(db, *trained[-1]) if periods else []
         relabelled = timeline.relabelled(db, entry.last_label if entry else 0)
         corrected_s = disputes.believed(db, 0, math.inf).where_unlike(timeline.settled(db)).known_s(0, basis.until_s)
     decision, fallback = Decision(None, TOO_FEW), None
-    if lessons:
+    if periods:
         learned = Timeline.covering(entry.trained if entry else [])
-        trials = holdout.trial_of(lessons[-1].readings.times, answers, learned, relabelled)
+        trials = holdout.trial_of(periods[-1].readings.times, answers, learned, relabelled)
         # The same evidence would only bring back a model like the one that the owner turned down.
         refused = held.refused if current.serves(measures) else None
         newly_labelled = asked and refused and any(answer.id > refused.last_label for answer in answers)
@@ -149,7 +149,7 @@ def _retrain(config: Config, held: History, progress: Progress, asked: bool) -> 
         shipped, compared = shipped_model(), [model.id for model in (current, *rolled_back)]
         if shipped.serves(measures) and shipped.id not in compared and corrected_s < HOUR_S:
             fallback = shipped
-        decision = choose_model(lessons, trials, current, rolled_back, fallback, measures, progress)
+        decision = choose_model(periods, trials, current, rolled_back, fallback, measures, progress)
     winner = decision.winner
     lead = f"Now using {'the shipped' if winner is fallback else 'a new'} model" if winner else KEPT
     outcome = Outcome(

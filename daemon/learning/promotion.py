@@ -18,7 +18,7 @@ from ...models.training.drills import passes_drills
 from ...models.training.finetune import tune_to_recent_days
 from ...models.training.labels import check_taught
 from ...models.training.site import has_changed, site_of_late
-from ...models.training.teaching import Lesson
+from ...models.training.teaching import TrainingPeriod
 from ..times import DAY_S, HOUR_S
 from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
 from .registry import Scores
@@ -44,7 +44,7 @@ class Decision(NamedTuple):
 
 
 def choose_model(
-    lessons: Sequence[Lesson],
+    periods: Sequence[TrainingPeriod],
     trials: States,
     current: Model,
     rolled_back: Sequence[Model],
@@ -55,9 +55,9 @@ def choose_model(
     """Train a new model, which wins if it beats the `current` one and any that was `rolled_back`.
 
     The `fallback` wins if it is far better than both the current and the new one. `trials` is from `trial_of`, for the
-    last lesson.
+    last period.
     """
-    *older, recent = lessons
+    *older, recent = periods
     test = HeldOutDays(recent.readings, trials != NOT_TESTED, measures)
     if test.seconds < LEAST_TESTED_S:
         return Decision(None, TOO_FEW)
@@ -71,9 +71,9 @@ def choose_model(
             None, f"{days}, it was {_in_words(old)}, which leaves nothing to gain", test.seconds / HOUR_S, old
         )
 
-    def trained(some: Sequence[Lesson], copies: int, step: int) -> Model:
-        some = [lesson for lesson in some if lesson.readings.states.max() >= 0]
-        check_taught([lesson.readings for lesson in some])
+    def trained(some: Sequence[TrainingPeriod], copies: int, step: int) -> Model:
+        some = [period for period in some if period.readings.states.max() >= 0]
+        check_taught([period.readings for period in some])
         return tune_to_recent_days(some, measures, copies, lambda share: progress((step + share) / (TRIALS + 1)))
 
     # A trial whose days lack one of the sources cannot be trained, and the old answers stand in for it.
@@ -106,7 +106,7 @@ def choose_model(
         return decision._replace(reason=f"{decision.reason}, which is no clear gain")
     if not all(beats(new, other) for other in others):
         return decision._replace(reason="the new one is no better than the one that you rolled back")
-    winner = trained(lessons, FINAL_COPIES, TRIALS)
+    winner = trained(periods, FINAL_COPIES, TRIALS)
     final = test.scores(test.replay(winner))
     if beats(old, final) or final.wrong_minutes * 60 > MOST_WRONG * test.seconds:
         return decision._replace(reason=f"once it was trained on every day, the new one was {_in_words(final)}")

@@ -18,7 +18,7 @@ from ..training.days import Days, day_of, folds
 from ..training.fitting import Fitted, fit
 from ..training.optimisers import Batches, Optimiser
 from ..training.sequences import Sequences
-from ..training.teaching import Lesson
+from ..training.teaching import TrainingPeriod
 from .rows import CLOCK, Pocket, Rows, cross_entropy, is_table, perceptron_epoch, plain_matrix
 
 HIDDEN = (32, 16)
@@ -30,16 +30,16 @@ MAX_PLAIN_ROWS = 100_000
 
 
 def train_from_scratch(
-    lessons: Sequence[Lesson], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
+    periods: Sequence[TrainingPeriod], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
 ) -> Fitted:
     rng = np.random.default_rng(options.seed)
-    recordings = [lesson.readings for lesson in lessons]
+    recordings = [period.readings for period in periods]
     hidden = HIDDEN if options.hidden is None else options.hidden
     table = is_table(*recordings)
     kind = options.inputs or ("history" if hidden and not table else "plain")
     held_out = next(iter([] if table else folds(recordings)), np.empty(0, np.int64))
     names = live_inputs() if kind == "history" else PLAIN
-    examples = site_examples(lessons, names, measures, None) if kind == "history" else None
+    examples = site_examples(periods, names, measures, None) if kind == "history" else None
 
     batches: Batches
     if examples and hidden:

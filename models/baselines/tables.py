@@ -11,7 +11,7 @@ from ..detector import Detector
 from ..inputs.stream import PLAIN
 from ..modelfile import Model
 from ..options import TrainingOptions
-from ..training.teaching import lessons_from_labels
+from ..training.teaching import periods_from_labels
 from .rows import CLOCK, plain_blocks
 from .scratch import train_from_scratch
 
@@ -65,7 +65,7 @@ def as_table(recording: Recording) -> Recording:
 
 
 def learn(table: Recording, measures: Measures, options: TrainingOptions) -> Model:
-    return train_from_scratch(lessons_from_labels([table]), measures, options, lambda share: None).model
+    return train_from_scratch(periods_from_labels([table]), measures, options, lambda share: None).model
 
 
 def right_when_held_out(table: Recording, measures: Measures, options: TrainingOptions) -> int | None:

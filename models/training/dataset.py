@@ -1,4 +1,4 @@
-"""One site's lessons as examples, of a size that a small machine can train on."""
+"""One site's training periods as examples, of a size that a small machine can train on."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from ...drivers.reading import Measures
 from ..inputs.site import Site
 from ..inputs.stream import InputStream, Names
 from .examples import Examples, thin
-from .teaching import Lesson
+from .teaching import TrainingPeriod
 
 MAX_ROWS = 40_000
 LEAST_BOOST, MOST_BOOST = 2, 50  # the weight of a row that the owner labelled, against one that hindsight did
@@ -22,11 +22,15 @@ class _Part(NamedTuple):
 
 
 def site_examples(
-    lessons: Sequence[Lesson], names: Names, measures: Measures, site: Site | None, most_boost: float = MOST_BOOST
+    periods: Sequence[TrainingPeriod],
+    names: Names,
+    measures: Measures,
+    site: Site | None,
+    most_boost: float = MOST_BOOST,
 ) -> Examples:
     """If there are too many, the owner's labels are kept first, and then the newest."""
     kept: list[_Part] = []
-    for readings, labels, hindsight in sorted(lessons, key=lambda lesson: lesson.readings.times[0]):
+    for readings, labels, hindsight in sorted(periods, key=lambda period: period.readings.times[0]):
         blocks = InputStream(names, measures, site).blocks(readings.times, readings.volts, readings.amps)
         for rows, examples in thin(readings, (inputs for _, inputs in blocks), names, measures, labels):
             if hindsight is not None:  # so that the model learns its doubts too

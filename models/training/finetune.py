@@ -21,7 +21,7 @@ from .optimisers import Optimiser, RoundRobin
 from .rehearsal import rehearsal_examples
 from .sequences import Sequences, beliefs
 from .site import learn_site, site_of_late
-from .teaching import Lesson
+from .teaching import TrainingPeriod
 
 RATE = 0.003
 EPOCHS = 6
@@ -47,30 +47,30 @@ def _pretrained_for_site(site: Site | None, measures: Measures) -> Model:
 
 
 def fine_tune(
-    lessons: Sequence[Lesson], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
+    periods: Sequence[TrainingPeriod], measures: Measures, options: TrainingOptions, progress: Callable[[float], object]
 ) -> Fitted:
-    recordings = [lesson.readings for lesson in lessons]
+    recordings = [period.readings for period in periods]
     groups = folds(recordings)
     turns = groups * -(-COPIES // len(groups)) if groups else [NO_DAYS] * COPIES
-    model, curve, copies = _tune(pretrained_for_labels(recordings, measures), lessons, turns, options, progress)
+    model, curve, copies = _tune(pretrained_for_labels(recordings, measures), periods, turns, options, progress)
     return Fitted(model, curve, list(zip(copies, groups, strict=False)))
 
 
 def tune_to_recent_days(
-    lessons: Sequence[Lesson], measures: Measures, copies: int, progress: Callable[[float], object]
+    periods: Sequence[TrainingPeriod], measures: Measures, copies: int, progress: Callable[[float], object]
 ) -> Model:
     """With no day held out. The site is learned from its last days, so that a new pump or battery is soon followed."""
-    recordings = [lesson.readings for lesson in lessons]
+    recordings = [period.readings for period in periods]
     newest = recordings[-1]
     start = _pretrained_for_site(site_of_late(newest, measures) or learn_site(recordings, measures), measures)
-    model, _, _ = _tune(start, lessons, [NO_DAYS] * copies, TrainingOptions(), progress, ANSWER_BOOST)
+    model, _, _ = _tune(start, periods, [NO_DAYS] * copies, TrainingOptions(), progress, ANSWER_BOOST)
     ends_s = {"first_label_s": float(newest.times[0]), "last_label_s": float(newest.times[-1])}
     return replace(model, info={"trained": "retrained", **ends_s})
 
 
 def _tune(
     start: Model,
-    lessons: Sequence[Lesson],
+    periods: Sequence[TrainingPeriod],
     turns: list[Days],
     options: TrainingOptions,
     progress: Callable[[float], object],
@@ -78,12 +78,12 @@ def _tune(
 ) -> tuple[Model, Curve, Sequence[Model]]:
     """The mean of the copies, and the copies. Each turn tunes one, with those days held out."""
     rng, measures = np.random.default_rng(options.seed), start.measures[0]
-    examples = site_examples(lessons, start.inputs, measures, start.site, most_boost)
+    examples = site_examples(periods, start.inputs, measures, start.site, most_boost)
     own = beliefs(examples, start.network)
     as_labelled = [np.maximum(own, ENOUGH), np.minimum(own, 1 - ENOUGH)]
     targets = np.select([examples.targets == 1, examples.targets == 0], as_labelled, examples.targets)
     examples = examples._replace(targets=targets)
-    rehearsal = rehearsal_examples(start, float(np.median([np.median(part.readings.volts) for part in lessons])))
+    rehearsal = rehearsal_examples(start, float(np.median([np.median(part.readings.volts) for part in periods])))
     shifts = np.array([SHIFT * (not name.startswith(EXACT)) for name in start.inputs], np.float32)
 
     def tuned(turn: int, held_out: Days) -> tuple[Model, Curve]:

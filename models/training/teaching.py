@@ -18,7 +18,7 @@ MAX_DAYS, MAX_ROWS = 45, 1_500_000  # the newest are taught; a day counts if it 
 EDGE_S = 15 * 60  # a label that differs only this near a switch is a little early or late
 
 
-class Lesson(NamedTuple):
+class TrainingPeriod(NamedTuple):
     """Readings to learn from. Their states are the owner's labels where there are some, and hindsight's elsewhere."""
 
     readings: Recording
@@ -26,33 +26,33 @@ class Lesson(NamedTuple):
     hindsight: NDArray[np.float32] | None = None  # its probability of battery, wherever it gave the state
 
 
-def lessons_from_labels(recordings: Sequence[Recording]) -> list[Lesson]:
-    return [Lesson(part, part.states) for part in recordings]
+def periods_from_labels(recordings: Sequence[Recording]) -> list[TrainingPeriod]:
+    return [TrainingPeriod(part, part.states) for part in recordings]
 
 
-def lessons_with_hindsight(recordings: Sequence[Recording], measures: Measures) -> list[Lesson]:
-    return [_lesson(part, measures) for part in recordings]
+def periods_with_hindsight(recordings: Sequence[Recording], measures: Measures) -> list[TrainingPeriod]:
+    return [_period(part, measures) for part in recordings]
 
 
-def _lesson(recording: Recording, measures: Measures) -> Lesson:
+def _period(recording: Recording, measures: Measures) -> TrainingPeriod:
     first_day = np.unique(day_of(recording.times))[-MAX_DAYS:][0]
     first = max(int(np.searchsorted(recording.times, first_day * DAY_S)), len(recording) - MAX_ROWS)
     recent = recording[first:]
     if recent.states.min() >= 0:
-        return Lesson(recording, recording.states)
+        return TrainingPeriod(recording, recording.states)
     probabilities = np.concatenate([part.probabilities for part in settle([recent], measures)])
     sure = np.abs(probabilities - 0.5) >= CONFIDENT - 0.5
-    taught = lesson_from(recent, (probabilities > 0.5).astype(np.int8), sure)
+    taught = period_from(recent, (probabilities > 0.5).astype(np.int8), sure)
     states = np.concatenate([recording.states[:first], taught.readings.states])
-    return Lesson(
+    return TrainingPeriod(
         replace(recording, states=states), recording.states, np.pad(probabilities.astype(np.float32), (first, 0))
     )
 
 
-def lesson_from(recording: Recording, guesses: States, sure: NDArray[np.bool_]) -> Lesson:
+def period_from(recording: Recording, guesses: States, sure: NDArray[np.bool_]) -> TrainingPeriod:
     """The recording's own labels and, where it has none, the `guesses` of which hindsight is `sure`."""
     believed = sure & (recording.states < 0) & ~_disputed(recording, guesses)
-    return Lesson(replace(recording, states=np.where(believed, guesses, recording.states)), recording.states)
+    return TrainingPeriod(replace(recording, states=np.where(believed, guesses, recording.states)), recording.states)
 
 
 def _disputed(recording: Recording, guesses: States) -> NDArray[np.bool_]:

@@ -90,10 +90,11 @@ def flips_and_publishes(pi):
     return flip
 
 
-def page(pi, path):
+def page(pi, path, post=False):
+    body = b"" if post else None
     script = (
         "import sys, urllib.request as web; token = {'Authorization': 'Bearer ' + input()}; "
-        f"print(web.urlopen(web.Request('http://127.0.0.1:8080{path}', headers=token)).read().decode())"
+        f"print(web.urlopen(web.Request('http://127.0.0.1:8080{path}', {body}, token)).read().decode())"
     )
     pi.wait("echo > /dev/tcp/127.0.0.1/8080")
     return pi.run(f'pondpower login --token | python3 -c "{script}"')

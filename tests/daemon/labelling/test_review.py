@@ -23,9 +23,9 @@ def settle(db):
 
 
 def learned_at(db, time_s):
-    [lesson] = dataset.read_lessons(db, "net")
-    row = np.searchsorted(lesson.readings.times, time_s)
-    return lesson.labels[row], lesson.readings.states[row]
+    [period] = dataset.read_periods(db, "net")
+    row = np.searchsorted(period.readings.times, time_s)
+    return period.labels[row], period.readings.states[row]
 
 
 @pytest.fixture

@@ -23,8 +23,8 @@ def test_a_stop_counts_as_neither_source_and_is_not_learned_from(db):
     disputes.update(db)
     total = report(db, Pump(watts=100, tariff=1)).total
     assert (total.battery_hours, round(total.grid_hours), total.saved) == (26, 24, 2.6)
-    [lesson] = dataset.read_lessons(db, "net")
-    assert lesson.readings.states[[33 * 60, 40 * 60, 57 * 60]].tolist() == [1, -1, -1]
+    [period] = dataset.read_periods(db, "net")
+    assert period.readings.states[[33 * 60, 40 * 60, 57 * 60]].tolist() == [1, -1, -1]
     assert is_sound(db) and not review.queue(db)
 
 

@@ -37,11 +37,11 @@ def put_in_use(data_dir, model):
 
 @pytest.fixture
 def trains(monkeypatch):
-    """Has training give a chosen model. Returns the recent lesson of each training. test_learner.py trains for real."""
+    """Has training give a chosen model. Returns the recent period of each training. test_learner.py trains for real."""
 
     def giving(model):
         seen = []
-        monkeypatch.setattr(promotion, "tune_to_recent_days", lambda lessons, *_: seen.append(lessons[-1]) or model)
+        monkeypatch.setattr(promotion, "tune_to_recent_days", lambda periods, *_: seen.append(periods[-1]) or model)
         return seen
 
     return giving
@@ -80,7 +80,7 @@ def test_each_day_is_tested_by_a_model_that_did_not_learn_it_and_the_winner_lear
     outcome = job.retrain(config_for(tmp_path))
     assert outcome.promoted and outcome.tested_hours == pytest.approx(96, abs=1)
     hours = np.array([12, 23.5, 24.5, 36, 60, 84, 95.5])
-    learned = [(lesson.readings.states[(hours * 360).astype(int)] >= 0).tolist() for lesson in seen]
+    learned = [(period.readings.states[(hours * 360).astype(int)] >= 0).tolist() for period in seen]
     assert learned == [[0, 0, 0, 1, 0, 1, 1], [1, 1, 1, 0, 1, 0, 0], [1] * 7]
     assert registry.history(tmp_path).promoted[-1].last_label == newest.id
     assert "no reading or label has come" in job.retrain(config_for(tmp_path)).reason
@@ -176,7 +176,7 @@ def test_an_older_label_is_still_learned_from_if_hindsight_does_not_say_as_much(
     labels.append(db, "cli", "kept", [(at(12), at(13), 0)])
     monkeypatch.setattr(dataset, "MAX_DAYS", 3)
     settle_history(db, "net", at(240))
-    older, recent = dataset.read_lessons(db, "net")
+    older, recent = dataset.read_periods(db, "net")
     assert older.readings.times[older.labels >= 0][[0, -1]].tolist() == [at(12), at(13) - 60]
     assert recent.readings.times[0] == pytest.approx(at(168), abs=3600)
 

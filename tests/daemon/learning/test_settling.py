@@ -11,7 +11,7 @@ from stores import at, fill
 
 from pondpower.daemon.config import Pump
 from pondpower.daemon.learning import settling
-from pondpower.daemon.learning.dataset import read_lessons
+from pondpower.daemon.learning.dataset import read_periods
 from pondpower.daemon.learning.plausibility import doubt_contradicted
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports.exports import export
@@ -128,7 +128,7 @@ def test_a_corrected_kind_of_sensor_settles_the_past_again_and_a_new_sensor_does
     settle_history(db, "net", time.time())
     before = hindsight.bases(db)
     settle_history(db, "magnitude", time.time())
-    assert (hindsight.bases(db) != before) == settled_again == bool(read_lessons(db, "magnitude"))
+    assert (hindsight.bases(db) != before) == settled_again == bool(read_periods(db, "magnitude"))
     assert (timeline.settled(db).at(pond.times) == pond.states).mean() > 0.95
 
 

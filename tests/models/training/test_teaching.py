@@ -14,7 +14,7 @@ from pondpower.models.modelfile import shipped_model
 from pondpower.models.options import TrainingOptions
 from pondpower.models.train import train
 from pondpower.models.training.dataset import site_examples
-from pondpower.models.training.teaching import lessons_with_hindsight
+from pondpower.models.training.teaching import periods_with_hindsight
 
 # Readings 30 s apart make a cloud's edge a step, so here there is something to learn.
 HARD_POND = replace(POND, seed=11, interval_s=30, cloudiness=0.95, cloud_edge_s=15, panel_ratio=2.6, inrush_ratio=0)
@@ -58,10 +58,10 @@ def test_a_label_silences_hindsight_for_the_whole_spell_that_it_contradicts():
     first, last = np.flatnonzero(np.diff(days.states))[1:3] + 1  # a night on the grid
     rows = np.arange(len(days))
     owners = (rows >= first + 100) & (rows < first + 120)
-    [lesson] = lessons_with_hindsight([labelled(days, np.where(owners, 1, -1))], "net")
-    assert (lesson.readings.states[owners] == 1).all()
-    assert (lesson.readings.states[first + 120 : last - 10] == -1).all()
-    assert np.mean(lesson.readings.states[last + DAY :] == days.states[last + DAY :]) > 0.9
+    [period] = periods_with_hindsight([labelled(days, np.where(owners, 1, -1))], "net")
+    assert (period.readings.states[owners] == 1).all()
+    assert (period.readings.states[first + 120 : last - 10] == -1).all()
+    assert np.mean(period.readings.states[last + DAY :] == days.states[last + DAY :]) > 0.9
 
 
 def test_a_few_labels_win_over_what_hindsight_makes_of_the_other_days():
@@ -86,16 +86,16 @@ def test_the_result_depends_little_on_the_seed():
 
 def test_scattered_labels_all_reach_training_and_outweigh_their_neighbours():
     days, rows = WEEKS[: 3 * DAY], np.arange(3 * DAY)
-    lessons = lessons_with_hindsight([labelled(days, np.where(rows % 1000 == 503, days.states, -1))], "net")
-    weights = site_examples(lessons, shipped_model().inputs, "net", None).weights
+    periods = periods_with_hindsight([labelled(days, np.where(rows % 1000 == 503, days.states, -1))], "net")
+    weights = site_examples(periods, shipped_model().inputs, "net", None).weights
     assert (weights > 5 * np.median(weights)).sum() == 9
 
 
 def test_a_long_break_in_the_log_loses_none_of_the_days_before_it():
     days = labelled(WEEKS[: 3 * DAY])
     days = replace(days, times=days.times + 90 * 86400 * (np.arange(len(days)) > len(days) - 50))
-    [lesson] = lessons_with_hindsight([days], "net")
-    assert np.mean(lesson.readings.states == WEEKS.states[: 3 * DAY]) > 0.9
+    [period] = periods_with_hindsight([days], "net")
+    assert np.mean(period.readings.states == WEEKS.states[: 3 * DAY]) > 0.9
 
 
 def test_one_label_is_no_test_of_a_model():
