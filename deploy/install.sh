@@ -84,7 +84,7 @@ build() {
   # pip writes into the folder that it builds from, and the owner's copy must not gain files of root's.
   cp -r "$SOURCE"/{pyproject.toml,README.md,LICENSE,__init__.py,daemon,drivers,models} "$release/source"
   chmod -R u=rwX,go=rX "$release"
-  install -m 644 "$SOURCE"/deploy/*.service "$release/units"
+  install -m 644 "${SERVICES[@]/#/$SOURCE/deploy/}" "$release/units"
   install -m 755 "$SOURCE/deploy/install.sh" "$release"
   make_venv
   pins_to_apt > "$release/constraints.txt"

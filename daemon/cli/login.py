@@ -32,7 +32,7 @@ def login(config_path: Path, new: bool, only_token: bool) -> None:
     click.echo(f"Page   {config.web.page_url()}\nToken  {token}\nLink   {link}")
     click.echo("The link logs a browser in, and works for an hour.", err=True)
     if config.web.listen.startswith(("127.", "localhost:", "[::1]")) and not config.web.url:
-        click.echo('Only this machine can reach it. For phones, set listen = "0.0.0.0:8080" under [web].', err=True)
+        click.echo("Only this machine can reach it. To let phones in, run `sudo pondpower setup --lan`.", err=True)
     elif sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"):
         click.echo(f"\n{_qr_code(link)}\nPoint a phone's camera at this to open the link.")
 

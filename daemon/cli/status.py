@@ -40,13 +40,13 @@ def status(config_path: Path, as_json: bool) -> None:
         "Broker": found.broker + (f", {unsent} flip{'s' * (unsent > 1)} waiting" if unsent else ""),
         "Model": registry.name_in_use(config.data_dir),
         "Accuracy": found.self_check and found.self_check.sentence(),
-        "Last flip": flip and f"to {flip.state} at {at_on(flip.unix_time)}",
-        "To review": found.awaiting_review and f"{found.awaiting_review}: `pondpower review`",
+        "Switched": flip and f"to {flip.state} at {at_on(flip.unix_time)}",
+        "To review": found.awaiting_review and f"{found.awaiting_review}: `sudo pondpower review`",
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
     problems = [("Problem", f"{key}: {why}") for key, why in found.problems.items()]
     if STOPPED in found.problems:
-        problems.append(("", "If the pump is running, or you stopped it yourself: `pondpower dismiss`"))
+        problems.append(("", "If the pump is running, or you stopped it yourself: `sudo pondpower dismiss`"))
     earlier = [past for past in found.recent_problems if past.cleared or past.name not in found.problems]
     problems += [("Earlier", f"{_plainly(past.raised)}, {past.name}: {past.evidence}") for past in earlier[:EARLIER]]
     for name, text in [*lines.items(), *problems]:

@@ -74,7 +74,7 @@ def check_all(config: Config, path: Path) -> Iterator[Finding]:
     if config.mqtt:
         yield check_broker(config.mqtt, config)
     else:
-        yield Finding("warn", "broker", "none, so flips are only logged. `pondpower setup --broker HOST` adds one")
+        yield Finding("warn", "broker", "none, so nothing is sent. `sudo pondpower setup --broker HOST` adds one")
     yield check_clock()
     yield check_disk(config)
     yield from check_database(config.data_dir)

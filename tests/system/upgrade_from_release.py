@@ -142,7 +142,7 @@ def test_a_failed_upgrade_goes_back_to_the_release(pi, before):
 def test_the_upgrade_keeps_everything_and_removes_the_timer_even_while_it_retrains(pi, before):
     pi.write("/run/systemd/system/pondpower-retrain.service.d/slow.conf", "[Service]\nExecStartPre=/bin/sleep 3600\n")
     pi.run("systemctl daemon-reload; systemctl start --no-block pondpower-retrain")
-    fetch_source(pi)
+    fetch_source(pi, "touch deploy/pondpower-retrain.service")  # as if it were copied over the old folder
     as_owner(pi, INSTALL)
     pi.run("rm -r /run/systemd/system/pondpower-retrain.service.d; systemctl daemon-reload")
     for unit in SERVICES:
