@@ -49,7 +49,7 @@ CREATE TABLE flips (
     current     REAL NOT NULL,
     probability REAL NOT NULL,
     model       TEXT NOT NULL,
-    cause       TEXT NOT NULL,  -- switch, gap, model or owner
+    cause       TEXT NOT NULL,  -- switch, gap or model
     before_v    REAL NOT NULL,
     before_a    REAL NOT NULL,
     run         INTEGER NOT NULL,
@@ -89,5 +89,5 @@ CREATE VIEW standing AS
 SELECT *, origin NOT IN ('truth', 'import') AS by_owner FROM labels
 WHERE undoes IS NULL AND (SELECT count(*) FROM labels AS undo WHERE undo.undoes = labels.id) % 2 = 0;
 
--- Small JSON values, such as the daemon's checkpoint, the energy counters and the prices.
+-- Small JSON values: the daemon's checkpoint and its energy counters.
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);

@@ -190,7 +190,13 @@ def test_the_confined_daemon_settles_an_import_by_itself_and_retrains_on_request
     pi.wait("grep 'pondpower/pond/result .*Kept the current model' /run/heard")
 
 
-@pytest.mark.parametrize("kill", ["pkill -KILL -f 'cli retrain'", "systemctl kill --signal KILL pondpower-web"])
+@pytest.mark.parametrize(
+    "kill",
+    [
+        "kill -KILL $(grep -ls 'cli.retrai[n]' /proc/*/cmdline | cut -d/ -f3)",
+        "systemctl kill --signal KILL pondpower-web",
+    ],
+)
 def test_a_retrain_that_is_killed_halfway_is_owned_up_to_and_harms_nothing(pi, kill):
     """Alone, as for want of memory, or with the page that started it."""
     rows = (f"{1_751_000_000 + 60 * row},{26 - row // 240 % 2},{-7 * (row // 240 % 2)}" for row in range(3 * 1440))

@@ -155,7 +155,7 @@ def test_a_rollback_stands_until_it_is_undone(db, tmp_path, trains, contrary, mo
     monkeypatch.setattr(registry, "PAUSE_S", 0)
     assert "rolled back" in job.learn_by_itself(config).reason
     assert registry.in_use(tmp_path)[0].id == contrary.id
-    assert GOOD.id in registry.undo_rollback(tmp_path) and registry.in_use(tmp_path)[0].id == GOOD.id
+    assert "is in use again" in registry.undo_rollback(tmp_path) and registry.in_use(tmp_path)[0].id == GOOD.id
     with pytest.raises(InputError, match="no rollback to undo"):
         registry.undo_rollback(tmp_path)
 
@@ -199,7 +199,8 @@ def test_the_daemon_swaps_rolls_back_and_outlives_a_corrupt_model(make_daemon, t
         daemon.command(*words)
         wait_for(lambda: daemon.status().model == model.id)  # noqa: B023
         daemon.feed("battery")
-    assert other.id in daemon.command("rollback", "--undo")
+    assert "is in use again" in daemon.command("rollback", "--undo")
+    assert registry.in_use(daemon.data_dir)[0].id == other.id
     daemon.command("rollback")
     assert "none before it" in daemon.command("rollback", ok=False)
     daemon.command("models", "--use", tmp_path / "other.model")

@@ -26,7 +26,7 @@ def test_an_unsigned_sensor_says_that_it_is_learning_and_then_works(make_daemon,
     import_days(daemon.data_dir, tmp_path / "log", iter([replace(past, states=past.states * 0 - 1)]), "magnitude")
     daemon.start().feed("grid")
     assert "learning" in wait_for(lambda: daemon.status().problems.get("model"))
-    wait_for(lambda: "Now using model" in daemon.log, 240, "a model of its own")
+    wait_for(lambda: "Now using a new model" in daemon.log, 240, "a model of its own")
     wait_for(lambda: "model" not in daemon.status().problems)
     daemon.feed("grid")
     assert daemon.status().source != "unknown"

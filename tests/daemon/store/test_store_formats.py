@@ -7,6 +7,7 @@ import sys
 import numpy as np
 from pond_logs import write_log
 from project import FIXTURES
+from recordings import read_recording
 
 from pondpower.daemon.access import open_store
 from pondpower.daemon.backup.archive import open_backup
@@ -16,7 +17,6 @@ from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips, labels, samples, timeline
 from pondpower.daemon.store.database import FILE_NAME
 from pondpower.daemon.store.integrity import is_sound
-from pondpower.drivers.files.reader import read_recording
 
 START_S = 1_780_272_000
 
