@@ -191,15 +191,15 @@ def test_the_confined_daemon_settles_an_import_by_itself_and_retrains_on_request
 
 
 @pytest.mark.parametrize(
-    "kill",
+    ("first_s", "kill"),
     [
-        "kill -KILL $(grep -ls 'cli.retrai[n]' /proc/*/cmdline | cut -d/ -f3)",
-        "systemctl kill --signal KILL pondpower-web",
+        (1_751_000_000, "kill -KILL $(grep -lszx retrain /proc/*/cmdline | cut -d/ -f3)"),
+        (1_752_000_000, "systemctl kill --signal KILL pondpower-web"),
     ],
+    ids=["alone, as for want of memory", "with the page that started it"],
 )
-def test_a_retrain_that_is_killed_halfway_is_owned_up_to_and_harms_nothing(pi, kill):
-    """Alone, as for want of memory, or with the page that started it."""
-    rows = (f"{1_751_000_000 + 60 * row},{26 - row // 240 % 2},{-7 * (row // 240 % 2)}" for row in range(3 * 1440))
+def test_a_retrain_that_is_killed_halfway_is_owned_up_to_and_harms_nothing(pi, first_s, kill):
+    rows = (f"{first_s + 60 * row},{26 - row // 240 % 2},{-7 * (row // 240 % 2)}" for row in range(5 * 1440))
     pi.write("/srv/old.csv", "\n".join(["timestamp,voltage,current", *rows]))
     pi.run("systemctl stop pondpower; pondpower import /srv/old.csv")  # so that the daemon's own job does not settle it
     models = pi.run("pondpower models")
