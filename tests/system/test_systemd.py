@@ -203,8 +203,12 @@ def test_a_retrain_that_is_killed_halfway_is_owned_up_to_and_harms_nothing(pi, f
     pi.write("/srv/old.csv", "\n".join(["timestamp,voltage,current", *rows]))
     pi.run("systemctl stop pondpower; pondpower import /srv/old.csv")  # so that the daemon's own job does not settle it
     models = pi.run("pondpower models")
-    page(pi, "/model/retrain", post=True)
-    pi.run(f"timeout 90 sh -c 'while flock -ns /var/lib/pondpower/.retrain true; do sleep 0.02; done'; {kill}")
+    # The retrain gets as far as its first write, and waits there, however fast the machine is.
+    pi.run("systemd-run --unit writer flock /var/lib/pondpower/pondpower.db-lock sleep 600")
+    pi.wait("! flock -n /var/lib/pondpower/pondpower.db-lock true")
+    assert "Retraining" in page(pi, "/model/retrain", post=True)
+    pi.wait("! flock -ns /var/lib/pondpower/.retrain true")
+    pi.run(f"{kill}; systemctl stop writer")
     pi.wait("systemctl is-active pondpower-web && echo > /dev/tcp/127.0.0.1/8080")
     wait_for(lambda: "Retraining" not in page(pi, "/model"))
     assert "stopped before it finished" in page(pi, "/model") and pi.run("pondpower models") == models
