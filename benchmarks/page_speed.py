@@ -3,6 +3,7 @@
 Times are CPU milliseconds, the best of several. Run this file alone to print them.
 """
 
+import math
 import re
 import tempfile
 import time
@@ -16,6 +17,7 @@ from pondpower.daemon.access import open_store
 from pondpower.daemon.cli.main import cli
 from pondpower.daemon.config import load_config
 from pondpower.daemon.learning.settling import settle_history
+from pondpower.daemon.reports import battery
 from pondpower.daemon.store import flips, labels, samples
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
@@ -38,6 +40,7 @@ watts = [100, 100, 200, 200, 200, 200, 200, 200, 200, 200, 100, 100]
 tariff = 0.08
 system_cost = 400
 """
+USE_THE_BATTERY = ["GET /", "GET refresh", "GET /days", "GET /api/status"]
 ROUTES = [
     "/",
     "{refresh}",
@@ -119,9 +122,9 @@ def cpu_ms(job):
     return (time.process_time() - start_s) * 1000
 
 
-def compare(year_config, week_config):
+def compare(year_config, week_config, only=None):
     year, week = jobs(year_config), jobs(week_config)
-    for what in year:
+    for what in only or year:
         ours, peer = np.min([(cpu_ms(year[what]), cpu_ms(week[what])) for _ in range(REPEATS)], axis=0).tolist()
         yield f"{what}, on a year's store", ours, peer, "ms", "a week's store"
 
@@ -129,7 +132,14 @@ def compare(year_config, week_config):
 def rows():
     """Tuples of (what, ours, peer, unit, peer_name)."""
     with tempfile.TemporaryDirectory() as name:
-        return list(compare(build_store(Path(name, "year"), 365), build_store(Path(name, "week"), 7)))
+        stores = build_store(Path(name, "year"), 365), build_store(Path(name, "week"), 7)
+        found = list(compare(*stores))
+        for path in stores:
+            with open_store(path.with_name("data")) as db:
+                battery.health(db, "net", math.inf, keep=True)  # as a running daemon does once a day
+        return found + [
+            (f"{what}, with the battery assessed", *rest) for what, *rest in compare(*stores, USE_THE_BATTERY)
+        ]
 
 
 if __name__ == "__main__":
