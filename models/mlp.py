@@ -1,7 +1,7 @@
 """A multilayer perceptron with a linear last layer."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -16,16 +16,6 @@ if TYPE_CHECKING:
 Array = NDArray[Any]  # float32, but for the tests of the gradients
 
 
-@lru_cache(maxsize=16)
-def _zeros(shape: tuple[int, ...]) -> Array:
-    return np.zeros(shape, np.float32)
-
-
-def _relu(values: Array, out: Array) -> Array:
-    """numpy is several times faster against an array of zeros than against a single zero."""
-    return np.maximum(values, _zeros(values.shape), out=out)
-
-
 def _sigmoid(values: Array, out: Array) -> Array:
     np.tanh(values / 2, out)  # by way of tanh, which cannot overflow
     out += 1
@@ -34,10 +24,11 @@ def _sigmoid(values: Array, out: Array) -> Array:
 
 
 LANES = 16  # float32 values in the widest vector register
+_ZERO = np.zeros((), np.float32)
 
 # Each function, which writes into its second argument, and its slope in terms of its own output.
 ACTIVATIONS: dict[Activation, tuple[Callable[[Array, Array], Array], Callable[[Array], Array]]] = {
-    "relu": (_relu, lambda output: output > 0),
+    "relu": (lambda values, out: np.maximum(values, _ZERO, out=out), lambda output: output > 0),
     "tanh": (np.tanh, lambda output: 1 - output * output),
     "sigmoid": (_sigmoid, lambda output: output * (1 - output)),
 }
