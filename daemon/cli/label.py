@@ -14,7 +14,7 @@ from ..clock import daemon_time_s
 from ..control import ask_daemon
 from ..datadir import is_held
 from ..labelling import answers, present
-from ..labelling.answers import label_now, label_stretch
+from ..labelling.answers import LONG_STRETCH_S, label_now, label_stretch
 from ..labelling.steps import SNAP_S
 from ..labelling.verdict import VERDICTS, Verdict
 from ..store import flips, labels
@@ -24,7 +24,7 @@ from ..times import DAY_S, duration, parse_time, spoken
 from .options import config_option, read_config
 
 ORIGIN = "cli"
-LONG_S, LONG_AGO_S = 2 * DAY_S, 300 * DAY_S  # a stretch that is longer or older may have a mistyped date
+LONG_AGO_S = 300 * DAY_S  # an older stretch may have a mistyped year
 state_argument = click.argument(
     "state",
     type=click.Choice(["battery", "grid"], case_sensitive=False),
@@ -77,7 +77,7 @@ def stretch(start: str, end: str, state: str, exact: bool, note: str, config_pat
     """
     with _store(config_path) as (db, now_s):
         start_s, end_s = _stretch_times(start, end, now_s)
-        odd = start_s < end_s <= now_s + SNAP_S and (end_s - start_s > LONG_S or now_s - start_s > LONG_AGO_S)
+        odd = start_s < end_s <= now_s + SNAP_S and (end_s - start_s > LONG_STRETCH_S or now_s - start_s > LONG_AGO_S)
         extent = f"{duration(end_s - start_s)}, starting on {spoken(start_s)}"
         at_terminal = bool(sys.stdin and sys.stdin.isatty())
         if odd and at_terminal:

@@ -23,6 +23,7 @@ DOUBLE_TAP_S = 10
 CORRECTION_S = 60  # a `now` this soon after another corrects it
 MOVE_SNAP_S = 7 * 60  # further off, a step is more often a cloud
 MAX_MOVE_S = DAY_S
+LONG_STRETCH_S = 2 * DAY_S  # a longer one may have a mistyped date, so the owner is asked first
 
 
 def answer_flip(

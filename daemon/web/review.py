@@ -19,10 +19,8 @@ MAX_REACH_S = 3 * HOUR_S  # each way; on a longer chart a finger cannot pick out
 @routes.get("")
 def page() -> str:
     with store() as db:
-        found, put_off = review.open_questions(db), skipped.waiting(db)
-        waiting = [question for question in found if question.key not in put_off]
-        if not waiting:
-            return render_template("review_done.html", skipped=len(found), receipt=receipt())
+        if not (waiting := review.queue(db)):
+            return render_template("review_done.html", skipped=len(review.open_questions(db)), receipt=receipt())
         return _ask(db, waiting[0], waiting=len(waiting))
 
 

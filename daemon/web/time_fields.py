@@ -6,12 +6,12 @@ from typing import NoReturn
 from flask import Response, abort, render_template, request
 
 from ...drivers.errors import InputError
+from ..labelling.answers import LONG_STRETCH_S
 from ..store.timeline import word
 from ..times import DAY_S, RepeatedTime, at_on, duration, parse_time
 from .wording import dated
 
 FIELD_STEP_S = 60  # a field holds whole minutes
-LONG_S = 2 * DAY_S
 FAR_FROM_THE_CHART_S = 20 * DAY_S  # a slip in the month or the year
 
 
@@ -39,7 +39,8 @@ def confirm_if_odd(start_s: float, end_s: float, state: int) -> None:
     if "confirmed" in request.form or end_s <= start_s:
         return
     since_s, until_s = (request.form.get(name, start_s, float) for name in ("chart_since", "chart_until"))
-    if end_s - start_s > LONG_S or not since_s - FAR_FROM_THE_CHART_S < start_s < until_s + FAR_FROM_THE_CHART_S:
+    near_the_chart = since_s - FAR_FROM_THE_CHART_S < start_s < until_s + FAR_FROM_THE_CHART_S
+    if end_s - start_s > LONG_STRETCH_S or not near_the_chart:
         first, last = (dated(date.fromtimestamp(time_s)) for time_s in (start_s, end_s))
         days = f"on {first}" if first == last else f"from {first} to {last}"
         text = f"This would label {duration(end_s - start_s)} as {word(state)}, {days}. Check the month and the year."
