@@ -1,6 +1,7 @@
 """The daemon, Mosquitto and a real Home Assistant. The tests share them, and run in order."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -58,7 +59,10 @@ class HomeAssistant:
 
     def __init__(self, folder, broker_port):
         host = Path(__file__).with_name("home_assistant_host.py")
-        self._command = [rig("home-assistant") / "bin/python", "-I", host, folder, str(broker_port)]
+        # The tests have the lowest priority. There, a browser or a service beside it can hold Home Assistant up for
+        # ten seconds, and it would log warnings about that.
+        normal_priority = ["nice", f"--adjustment={-os.nice(0)}"]
+        self._command = [*normal_priority, rig("home-assistant") / "bin/python", "-I", host, folder, str(broker_port)]
         self.folder = folder
         (folder / "blueprints/automation").mkdir(parents=True)
         shutil.copy(PROJECT / "deploy/blueprint.yaml", folder / "blueprints/automation")
