@@ -29,6 +29,7 @@ class Tracker:
         self._previous, self._previous_left = self._detector, 0
         self.owner = OwnerWord(checkpoint.owner, lambda: Detector(self.model, measures, self.memory()))
         self._since_gap = 0
+        self._has_had_gap = last_s is not None  # the time before the very first reading is none
         self._ids = count(first_id)
         self._last_s = last_s  # of the last reading
         self._pause_s: tuple[float, float] | None = None  # from the last reading before this start to the first after
@@ -91,6 +92,7 @@ class Tracker:
         last_s, self._last_s = self._last_s, reading.time_s
         if last_s is not None and after_gap:
             self._note_gap(last_s, reading.time_s)
+            self._has_had_gap = True
         if not self.recent:
             self._pause_s = (reading.time_s if last_s is None else last_s, reading.time_s)
         self._since_gap = 1 if after_gap else self._since_gap + 1
@@ -116,7 +118,7 @@ class Tracker:
         if old_view != self.state:
             return self._flip(reading.time_s, "model")
         if self._since_gap <= SETTLING_SAMPLES:
-            return self._flip(reading.time_s, "gap")
+            return self._flip(reading.time_s, "gap" if self._has_had_gap else "model")
         return self._flip(reading.time_s, "model" if relapse else "switch")
 
     def _flip(self, time_s: float, cause: str) -> Flip:

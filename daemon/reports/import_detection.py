@@ -86,7 +86,10 @@ class Detection:
 
     def _flip(self, joined: Samples, lasts: NDArray[np.bool_], row: int, probability: float) -> flips.Flip:
         settling = slice(row - flips.SETTLING_SAMPLES, row)
-        seen = settling.start >= 0 and lasts[settling].all() and (joined.detected[settling] != State.UNKNOWN).all()
+        if settling.start < 0:  # the model has revised its first guess
+            cause = "model"
+        else:
+            cause = "switch" if lasts[settling].all() and (joined.detected[settling] != State.UNKNOWN).all() else "gap"
         now, before = joined[row : row + 1], joined[max(row - flips.LOOK_BACK, 0) :][:1]
         return flips.Flip(
             id=next(self._ids),
@@ -96,7 +99,7 @@ class Detection:
             current=now.amps[0],
             probability=probability,
             model=self._detector.model.id,
-            cause="switch" if seen else "gap",
+            cause=cause,
             before_v=before.volts[0],
             before_a=before.amps[0],
             run=self._run,

@@ -40,6 +40,16 @@ def test_run_import_and_classify_find_the_same_flips(pondpower, tmp_path):
     assert [cause for *_, cause in logged[0]] == ["switch", "gap", "switch", "switch"]
 
 
+def test_a_first_guess_that_is_revised_is_not_put_down_to_a_gap(pondpower, tmp_path):
+    log = tmp_path / "log.csv"
+    readings = ["26.1,0"] * 2 + ["25.8,-7.6"] * 8
+    log.write_text("time,voltage,current\n" + "".join(f"{START_S + n},{row}\n" for n, row in enumerate(readings)))
+    for command in (["run"], ["import", log]):
+        config = write_config(tmp_path / command[0], log)
+        pondpower(*command, "--config", config)
+        assert [flip["cause"] for flip in records(pondpower("export", "flips", "--config", config).stdout)] == ["model"]
+
+
 def test_milliseconds_are_in_every_row_or_in_none(pondpower, tmp_path):
     log = write_log(tmp_path / "log.csv", range(5))
     with log.open("a") as file:
