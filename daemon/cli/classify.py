@@ -19,7 +19,6 @@ from ...models.detector import UNDECIDED, Detector
 from ...models.forecast.to_grid import FileForecaster
 from ...models.hindsight import settle
 from ...models.modelfile import load_model, shipped_model
-from ..learning.plausibility import doubt_contradicted
 from .reading_options import measures_option, reading_options, unless_net
 
 Judge = Callable[[Iterable[Recording]], Iterator[tuple[Recording, States, Floats]]]
@@ -61,7 +60,7 @@ def classify(
             "Add --hindsight, or make a model with `train`",
             err=True,
         )
-    judge = partial(_hindsight, measures) if hindsight else partial(_live, Detector(model, measures))
+    judge = partial(settle, measures=measures) if hindsight else partial(_live, Detector(model, measures))
     forecaster = FileForecaster(measures) if forecast else None
     writer = Writer("csv", ["timestamp", "state", "probability", *["to_grid_at"] * forecast])
     output = sys.stdout.buffer
@@ -79,10 +78,6 @@ def classify(
 
 def _live(detector: Detector, days: Iterable[Recording]) -> Iterator[tuple[Recording, States, Floats]]:
     return ((day, *detector.run(day.times, day.volts, day.amps)) for day in days)
-
-
-def _hindsight(measures: Measures, days: Iterable[Recording]) -> Iterator[tuple[Recording, States, Floats]]:
-    return doubt_contradicted(settle(days, measures), measures)
 
 
 def _answers(

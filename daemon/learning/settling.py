@@ -17,7 +17,6 @@ from ..store.database import Database
 from ..store.hindsight import LIKELIER, PROBABLE, SURE, Row
 from ..store.units import just_after
 from ..times import DAY_S
-from .plausibility import doubt_contradicted
 from .readings import read_hours
 
 APART_S = 5  # faster readings make hindsight no better. Each switch is then put on its very sample
@@ -36,7 +35,7 @@ def settle_history(db: Database, measures: Measures, until_s: float) -> None:
     for days in reversed(list(_groups(due))):
         since_s, end_s = (days[0] - WARM_UP_DAYS) * DAY_S, (days[-1] + 1 + PIECES_AHEAD) * DAY_S
         pieces = settle(_in_days(read_hours(db, since_s, end_s, measures, APART_S)), measures)
-        rows = list(_rows(db, doubt_contradicted(pieces, measures)))
+        rows = list(_rows(db, pieces))
         enough = sum(row.end_s - row.start_s for row in rows) >= hindsight.LEAST_S
         rows = [row._replace(end_s=min(row.end_s, until_s)) for row in rows if enough and row.start_s < until_s]
         if rows or stored.keys() & days:

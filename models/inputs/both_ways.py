@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
+from .scales import Scales
 from .signal import DAY_S
 from .stream import LATER, InputStream, Knowledge, Matrix, Names
 
@@ -15,24 +17,25 @@ PIECES_AHEAD = 2
 NEAR_ROWS, FAR_ROWS = 200, 700  # of the next piece, to run backwards from: the first in full, and the rest in outline
 
 
-def blocks_both_ways(
-    recordings: Iterable[Recording], names: Names, measures: Measures
-) -> Iterator[tuple[Recording, Iterator[tuple[slice, Matrix]]]]:
-    """The readings in pieces, each with its runs of rows and their inputs, which must be used before the next piece.
+class Piece(NamedTuple):
+    readings: Recording
+    units: Scales  # as they are known `PIECES_AHEAD` later
+    blocks: Iterator[Matrix]  # the inputs for runs of rows. They must be used before the next piece
 
-    In `names`, those that look backwards come first.
-    """
+
+def pieces_both_ways(recordings: Iterable[Recording], names: Names, measures: Measures) -> Iterator[Piece]:
+    """In `names`, those that look backwards come first."""
     forwards = InputStream([name for name in names if not name.startswith(LATER)], measures)
     later = [name.removeprefix(LATER) for name in names if name.startswith(LATER)]
     for piece, following, knowledge in _looking_ahead(_pieces(recordings), measures):
         backwards = InputStream(later, measures)
         forwards.given = backwards.given = knowledge
-        yield piece, _joined(piece, forwards, _backwards(piece, following, backwards))
+        yield Piece(piece, knowledge[0], _joined(piece, forwards, _backwards(piece, following, backwards)))
 
 
-def _joined(piece: Recording, forwards: InputStream, later: Matrix) -> Iterator[tuple[slice, Matrix]]:
+def _joined(piece: Recording, forwards: InputStream, later: Matrix) -> Iterator[Matrix]:
     for rows, inputs in forwards.blocks(piece.times, piece.volts, piece.amps):
-        yield rows, np.concatenate([inputs.T, later[:, rows]]).T
+        yield np.concatenate([inputs.T, later[:, rows]]).T
 
 
 def _backwards(piece: Recording, following: Recording, stream: InputStream) -> Matrix:

@@ -11,7 +11,7 @@ from ...drivers.recording import Recording
 from ...drivers.simulator.plant import DAY_S, HOUR_S, START_S, Plant
 from ...drivers.simulator.readings import simulate
 from ...drivers.simulator.sites import random_plant
-from ..inputs.both_ways import blocks_both_ways
+from ..inputs.both_ways import pieces_both_ways
 from ..inputs.site import Site
 from ..inputs.stream import LATER, InputStream, Names
 from .examples import Examples, thin
@@ -52,7 +52,7 @@ def plant_examples(seed: int, names: Names, measures: Measures) -> Iterator[Exam
 
 def examples_of(recording: Recording, names: Names, measures: Measures, site: Site | None) -> Examples:
     if names[-1].startswith(LATER):
-        blocks = (inputs for _, piece in blocks_both_ways([recording], names, measures) for _, inputs in piece)
+        blocks = (inputs for piece in pieces_both_ways([recording], names, measures) for inputs in piece.blocks)
     else:
         stream = InputStream(names, measures, site)
         blocks = (inputs for _, inputs in stream.blocks(recording.times, recording.volts, recording.amps))

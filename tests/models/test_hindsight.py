@@ -14,10 +14,12 @@ from pondpower.drivers.recording import Recording
 from pondpower.drivers.simulator.plant import POND, START_S
 from pondpower.drivers.simulator.readings import simulate, simulate_days
 from pondpower.drivers.simulator.sites import random_plant
+from pondpower.models import hindsight
 from pondpower.models.detector import Detector
 from pondpower.models.evaluation import pooled, score
 from pondpower.models.hindsight import settle
 from pondpower.models.modelfile import shipped_model
+from pondpower.models.training.teaching import periods_with_hindsight
 
 SLOW_POND = replace(POND, seed=6, interval_s=20)
 
@@ -64,6 +66,15 @@ def test_memory_does_not_grow_with_the_log():
         return peak
 
     assert peak_bytes(40) < 1.2 * peak_bytes(8)
+
+
+def test_a_spell_on_the_grid_in_which_the_battery_drains_is_in_doubt_and_is_not_taught(monkeypatch):
+    pond = simulate(replace(POND, interval_s=60), 3)
+    unlabelled = replace(pond, states=np.full(len(pond), -1, np.int8))
+    assert 0.5 not in settled([pond])[1]
+    monkeypatch.setattr(hindsight, "_decide", lambda probabilities, *_: np.zeros(len(probabilities), np.int8))
+    assert set(settled([pond])[1]) == {0.5}
+    assert set(periods_with_hindsight([unlabelled], "net")[0].readings.states) == {-1}
 
 
 def test_no_readings_give_no_answers():

@@ -4,11 +4,7 @@ import os
 from datetime import datetime
 from itertools import pairwise
 
-from click.testing import CliRunner
 from pond_logs import SPELL, START_S, records, write_config, write_log
-
-from pondpower.daemon.cli import classify
-from pondpower.models.hindsight import Settled
 
 
 def test_a_row_for_each_reading_in_local_time(pondpower, tmp_path):
@@ -85,17 +81,6 @@ def test_hindsight_gives_the_same_columns_and_needs_no_model_for_an_unsigned_sen
     assert [row["state"] for row in rows] == [("grid", "battery")[row // SPELL % 2] for row in range(12000)]
     unsigned = pondpower("classify", log, "--hindsight", "--measures", "discharge")
     assert {row["state"] for row in records(unsigned.stdout)[SPELL : 2 * SPELL]} == {"battery"} and not unsigned.stderr
-
-
-def test_hindsight_is_in_doubt_where_it_says_grid_of_a_plain_drain(monkeypatch, tmp_path):
-    def sure_of_grid(days, measures):
-        return (Settled(day, day.states * 0, day.amps * 0) for day in days)
-
-    monkeypatch.setattr(classify, "settle", sure_of_grid)
-    log = tmp_path / "log.csv"
-    log.write_text("timestamp,voltage,current\n" + "".join(f"{START_S + 60 * k},26,-7\n" for k in range(10, 300)))
-    done = CliRunner().invoke(classify.classify, [str(log), "--hindsight"], catch_exceptions=False)
-    assert {row["probability"] for row in records(done.stdout)} == {"0.500"}
 
 
 def test_a_model_for_another_kind_of_sensor_is_refused(pondpower, tmp_path):

@@ -12,7 +12,6 @@ from stores import at, fill
 from pondpower.daemon.config import Pump
 from pondpower.daemon.learning import settling
 from pondpower.daemon.learning.dataset import read_periods
-from pondpower.daemon.learning.plausibility import doubt_contradicted
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports.exports import export
 from pondpower.daemon.reports.imports import import_days
@@ -24,7 +23,6 @@ from pondpower.daemon.store.database import transaction
 from pondpower.daemon.store.timeline import Timeline
 from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
-from pondpower.models.hindsight import Settled
 
 SPELLS = [(day * 24 + 6, day * 24 + 18) for day in range(3)]
 
@@ -130,10 +128,3 @@ def test_a_corrected_kind_of_sensor_settles_the_past_again_and_a_new_sensor_does
     settle_history(db, "magnitude", time.time())
     assert (hindsight.bases(db) != before) == settled_again == bool(read_periods(db, "magnitude"))
     assert (timeline.settled(db).at(pond.times) == pond.states).mean() > 0.95
-
-
-def test_hindsight_is_doubted_where_it_puts_a_draining_battery_on_the_grid():
-    pond = simulate(replace(POND, interval_s=60), 3)
-    [right] = doubt_contradicted([Settled(pond, pond.states, pond.states * 1.0)], "net")
-    [wrong] = doubt_contradicted([Settled(pond, pond.states * 0, pond.states * 0.0)], "net")
-    assert np.array_equal(right.probabilities, pond.states) and set(wrong.probabilities) == {0.5}
