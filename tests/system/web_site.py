@@ -34,7 +34,8 @@ class Site:
         self.config = load_config(config_path)
         self.proxy = Proxy(self.config.web.listen)
         self.url = self.proxy.url
-        assert b"Serving" in self.server.stderr.readline()
+        first_line = self.server.stderr.readline()
+        assert b"Serving" in first_line, first_line
 
     def login_link(self):
         return login_url(self.config).replace(self.config.web.page_url(), self.url)
