@@ -28,3 +28,8 @@ PROBLEMS = {
     "clock_not_set": Problem("Clock not set", 600),
     "model": Problem("Model needs attention", many_causes=True),
 }
+
+
+def title_of(name: str) -> str:
+    """A store may name a problem that this release does not have."""
+    return PROBLEMS[name].title if name in PROBLEMS else name.replace("_", " ").capitalize()

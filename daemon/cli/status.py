@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from ..learning import registry
-from ..problems import STOPPED
+from ..problems import STOPPED, title_of
 from ..reports.status import read_status
 from ..times import at_on, parse_time
 from .options import config_option, read_config
@@ -44,11 +44,12 @@ def status(config_path: Path, as_json: bool) -> None:
         "To review": found.awaiting_review and f"{found.awaiting_review}: `sudo pondpower review`",
         "Database": found.database_bytes and f"{found.database_bytes / 1e6:.1f} MB",
     }
-    problems = [("Problem", f"{key}: {why}") for key, why in found.problems.items()]
+    problems = [("Problem", f"{title_of(key)}: {why}") for key, why in found.problems.items()]
     if STOPPED in found.problems:
         problems.append(("", "If the pump is running, or you stopped it yourself: `sudo pondpower dismiss`"))
     earlier = [past for past in found.recent_problems if past.cleared or past.name not in found.problems]
-    problems += [("Earlier", f"{_plainly(past.raised)}, {past.name}: {past.evidence}") for past in earlier[:EARLIER]]
+    for past in earlier[:EARLIER]:
+        problems.append(("Earlier", f"{_plainly(past.raised)}, {title_of(past.name)}: {past.evidence}"))
     for name, text in [*lines.items(), *problems]:
         if text:
             click.echo(f"{name:<11}{text}")

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..problems import PROBLEMS, Problem
+from ..problems import title_of
 from ..times import HOUR_S, duration
 
 QUIET_S = 6 * HOUR_S  # a problem that returns sooner is flapping, and a new cause is told no sooner
@@ -68,7 +68,7 @@ def _while_present(pond: str, told: dict[str, Told], name: str, evidence: str, n
         told[name] = last = Told(True, now_s, [cause], last.returns + 1 if last and lately else 0)
         if last.returns:
             body += f" It comes and goes, so you will next hear when it has stayed away for {duration(last.hold_s)}."
-    return Message(f"{pond}: {_title(name)}", body, "warning")
+    return Message(f"{pond}: {title_of(name)}", body, "warning")
 
 
 def _while_absent(pond: str, last: Told, name: str, now_s: float, dismissed: bool) -> Message | None:
@@ -80,12 +80,8 @@ def _while_absent(pond: str, last: Told, name: str, now_s: float, dismissed: boo
     last.raised, last.at_s, last.gone_s = False, now_s, None
     if dismissed:
         body = f"This warning was dismissed on {_when(gone_s)}. The pump has not been seen to run since."
-        return Message(f"{pond}: {_title(name)} (dismissed)", body, "info")
-    return Message(f"{pond}: {_title(name)} (cleared)", f"This problem cleared on {_when(gone_s)}.", "success")
-
-
-def _title(name: str) -> str:
-    return PROBLEMS.get(name, Problem(name.replace("_", " ").capitalize())).title
+        return Message(f"{pond}: {title_of(name)} (dismissed)", body, "info")
+    return Message(f"{pond}: {title_of(name)} (cleared)", f"This problem cleared on {_when(gone_s)}.", "success")
 
 
 def _sentence(text: str) -> str:

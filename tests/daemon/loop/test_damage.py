@@ -44,7 +44,7 @@ def test_a_bad_page_that_nobody_reads_is_found_and_remembered(make_daemon):
     assert len(daemon.rows("flips")) == 3 and len(daemon.rows("samples")) > 95 * 360
     daemon.stop()
     shutil.rmtree(*daemon.data_dir.glob("damaged-*"))
-    assert re.search("Earlier .* storage: a damaged database was set aside", daemon.command("status"))
+    assert re.search("Earlier .* Storage: a damaged database was set aside", daemon.command("status"))
 
 
 def test_a_command_that_meets_damage_has_the_daemon_look(make_daemon):
