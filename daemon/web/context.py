@@ -31,8 +31,11 @@ def store(max_lag_s: float = MAX_LAG_S) -> AbstractContextManager[Database]:
 
 def latest_s(db: Database) -> float:
     """Where charts end: now on the daemon's clock, which a simulation sets, or else at the last sample."""
-    if (live := ask_daemon(config().data_dir)) and live.now:
-        return live.now
+    live = ask_daemon(config().data_dir)
+    return live.now if live and live.now else stored_until_s(db)
+
+
+def stored_until_s(db: Database) -> float:
     stored = samples.extent(db, horizon_s(config(), db))
     return just_after(stored[1]) if stored else time.time()
 

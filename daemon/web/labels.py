@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import InputError
@@ -84,13 +84,25 @@ def turn(label_id: str, wish: str) -> ResponseReturnValue:
 
 
 def receipt() -> Label | None:
-    """The label that was just made or undone, which `_record` names in the address."""
+    """The label that was just made or undone, as the address names it."""
     if "label" not in request.args:
         return None
     pairs = re.findall(r"(\d{1,10})-(\d{1,10})", request.args.get("moved", ""))
-    g.moves = [Move(int(given_s), int(taken_s)) for given_s, taken_s in pairs[:2]]
+    moves = tuple(Move(int(given_s), int(taken_s)) for given_s, taken_s in pairs[:2])
+    other_ids = re.findall(r"\d{1,18}", request.args.get("also", ""))[:PAGE]
     with store(max_lag_s=math.inf) as db:
-        return labels.find(db, whole_number(request.args["label"]))  # a bookmark can outlive its label
+        label = labels.find(db, whole_number(request.args["label"]))  # a bookmark can outlive its label
+        others = tuple(other for other_id in other_ids if (other := labels.find(db, int(other_id))))
+    return label._replace(moves=moves, also_changed=others) if label else None
+
+
+def receipt_query(label: Label) -> dict[str, str | None]:
+    """What `receipt` reads from the address."""
+    return {
+        "label": str(label.id),
+        "moved": "_".join(f"{int(move.given_s)}-{int(move.taken_s)}" for move in label.moves) or None,
+        "also": "_".join(str(other.id) for other in label.also_changed) or None,
+    }
 
 
 def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
@@ -98,10 +110,8 @@ def _record(make: Callable[[Database, float], Label]) -> ResponseReturnValue:
         _, last_s = samples.extent(db, horizon_s(config(), db)) or (0, 0)
         label = make(db, max(daemon_time_s(config().data_dir), last_s))  # a stopped simulation can be ahead of us
     path, _, query = (page_before() or url_for(".page")).partition("?")
-    values = {name: value for name, value in parse_qsl(query) if name != "moved"} | {"label": str(label.id)}
-    if label.moves:
-        values["moved"] = "_".join(f"{int(move.given_s)}-{int(move.taken_s)}" for move in label.moves)
-    return redirect(f"{path}?{urlencode(values)}", 303)
+    values = dict(parse_qsl(query)) | receipt_query(label)
+    return redirect(f"{path}?{urlencode({name: value for name, value in values.items() if value})}", 303)
 
 
 def _state() -> State:

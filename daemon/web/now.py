@@ -1,5 +1,6 @@
 """The Now page, and the part of it that a browser keeps fresh."""
 
+import math
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -10,12 +11,12 @@ from flask.typing import ResponseReturnValue
 from ...drivers.errors import StoreError
 from ..control import dismiss_stop
 from ..learning.registry import LEARNING
-from ..problems import PROBLEMS
+from ..problems import title_of
 from ..reports import charts
 from ..reports.status import UNREACHABLE, read_status
 from ..times import DAY_S
-from .context import MAX_LAG_S, config, latest_s, store
-from .labels import receipt
+from .context import MAX_LAG_S, config, store, stored_until_s
+from .labels import receipt, receipt_query
 
 routes = Blueprint("now", __name__)
 
@@ -43,20 +44,23 @@ def _live(drawn: str | None = None) -> dict[str, object]:
     status, truth = read_status(config()), config().truth
     since_s = datetime.fromisoformat(status.since).timestamp() if status.since else 0
     edition = f"{status.voltage is None:d}-{since_s:.0f}-{(status.now or time.time()) // REDRAW_S:.0f}"
+    unreachable = status.sensor == UNREACHABLE
     chart = label = None
     with suppress(StoreError):  # the status names the fault, and the live reading is still worth showing
         label = receipt()
         if edition != drawn:
-            with store(max_lag_s=0 if drawn else MAX_LAG_S) as db:
-                until_s = latest_s(db)
+            # To ask a frozen daemon again would mean another wait.
+            with store(max_lag_s=math.inf if unreachable else 0 if drawn else MAX_LAG_S) as db:
+                until_s = status.now or stored_until_s(db)
                 chart = charts.chart(db, max(until_s - DAY_S, 0), until_s)
     return {
         "status": status,
-        "unreachable": status.sensor == UNREACHABLE,
+        "unreachable": unreachable,
         "receipt": label,
+        "receipt_query": receipt_query(label) if label else {},
         "since_s": since_s,
         "learning": status.voltage is not None and status.problems.get("model") == LEARNING,
-        "problems": PROBLEMS,
+        "title_of": title_of,
         "has_plug": truth is not None and truth.grid_above is not None,
         "chart": chart,
         "edition": edition,

@@ -280,6 +280,18 @@ def test_the_whole_of_now_follows_the_daemon(visit, make_daemon):
     expect(page.locator(".plot")).to_be_visible()
 
 
+def test_a_frozen_daemon_is_steadily_not_answering_until_it_answers(visit, make_daemon):
+    daemon = make_daemon(more=listening()).start()
+    daemon.feed("grid")
+    page = visit(daemon.config)
+    daemon.process.send_signal(signal.SIGSTOP)
+    expect(page.get_by_role("heading", name="Not answering")).to_be_visible()
+    page.wait_for_timeout(9000)
+    assert page.get_by_text("Out of date").is_hidden()
+    daemon.process.send_signal(signal.SIGCONT)
+    expect(page.locator("#live:not([data-slow]) .health")).to_be_visible()
+
+
 @pytest.mark.parametrize("fault", ["503", "frozen"])
 def test_now_is_marked_out_of_date_within_ten_seconds(page, fault):
     """On the page's own clock, which the test winds on."""

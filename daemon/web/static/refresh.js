@@ -7,8 +7,10 @@ const part = document.querySelector("[data-from]");
 let freshMs = Date.now();
 
 // By the age of the last good answer, so that silence, an error and a phone that slept are all the same.
+// A part with `data-slow` shows no live reading, and its answers are known to take longer.
 function showIfStale() {
-  const stale = Boolean(part.dataset.from) && Date.now() - freshMs > STALE_AFTER_MS;
+  const limitMs = "slow" in part.dataset ? GIVE_UP_MS : STALE_AFTER_MS;
+  const stale = Boolean(part.dataset.from) && Date.now() - freshMs > limitMs;
   document.getElementById("offline").hidden = !stale;
   part.inert = stale;
 }
@@ -23,6 +25,7 @@ function update(fresh) {
   old.filter((child) => !wanted.includes(child)).forEach((child) => child.remove());
   wanted.forEach((child, index) => part.children[index] === child || part.insertBefore(child, part.children[index] ?? null));
   part.dataset.from = fresh.dataset.from ?? "";
+  part.toggleAttribute("data-slow", "slow" in fresh.dataset);
   dispatchEvent(new Event("refreshed"));
 }
 

@@ -60,6 +60,17 @@ def test_a_form_that_is_sent_again_after_a_lost_answer_acts_once(owner, db, monk
     assert "Saved: " in owner.post("/labels/stretch", **form) and labels.highest_id(db) == 1
 
 
+def test_the_receipt_of_an_undo_names_the_other_labels_that_it_changed(owner):
+    for choice in ("right", "unsure"):
+        owner.post("/labels/answer", kind="flip", about=1, choice=choice)
+    page = owner.post("/labels/3/undo", back="/")
+    refreshed = owner.get(html.unescape(re.search('data-from="(.*?)"', page)[1]))
+    assert all(re.search("Undone: .*Not sure .*Brought back: .*Battery", each) for each in (page, refreshed))
+    assert "Also undone: " in owner.post("/labels/3/redo")
+    stretch = {"start": field(at(1)), "end": field(at(2)), "state": "grid"}
+    assert "Also undone: " not in owner.post("/labels/stretch", back="/labels?label=3&also=1", **stretch)
+
+
 def test_the_future_is_refused(tmp_path, db):
     now_h = (time.time() - START_S) // 60 / 60
     fill(db, now_h, first_hour=now_h - 2, battery=[(now_h - 1, now_h)])
