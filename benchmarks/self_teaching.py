@@ -21,7 +21,7 @@ import numpy as np
 from pondpower.daemon.access import open_store
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.labelling import answers, review
-from pondpower.daemon.learning import job, registry
+from pondpower.daemon.learning import job, model_history, registry
 from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips, timeline
 from pondpower.drivers.recording import Recording
@@ -88,7 +88,7 @@ def fortnight(seed):
         with open_store(site.folder) as db:
             later, waiting = timeline.corrected(db).at(pond.times), review.count_waiting(db)
         figures = [wrong(pond, said, FORTNIGHT, 2 * FORTNIGHT) for said in (as_shipped(pond), site.said, later)]
-        return *figures, len(registry.history(site.folder).promoted), waiting
+        return *figures, len(model_history.read_history(site.folder).promoted), waiting
 
 
 def true_verdict(pond, flip):
@@ -131,7 +131,7 @@ def year(seed):
     pond = Recording.join(parts)
     with tempfile.TemporaryDirectory() as folder:
         site = Site(folder, pond, first_day=-360).run_to(0)
-        promoted = len(registry.history(site.folder).promoted)
+        promoted = len(model_history.read_history(site.folder).promoted)
     months = np.array(
         [[wrong(pond, said, day, day + 30) for day in range(-360, 0, 30)] for said in (as_shipped(pond), site.said)]
     )

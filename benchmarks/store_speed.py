@@ -16,7 +16,7 @@ from file_speed import cost
 from page_speed import build_store
 
 from pondpower.daemon.access import open_store
-from pondpower.daemon.learning import registry
+from pondpower.daemon.learning import model_history, registry
 from pondpower.daemon.store import hindsight, labels, timeline
 from pondpower.daemon.store.database import transaction
 from pondpower.daemon.web.token import read_token
@@ -50,7 +50,7 @@ def retrain_cost(config_path):
     with registry.changing(data_dir) as held:
         registry.promote(data_dir, held, poor, "", [])
     found = cost(PONDPOWER, "retrain", "--config", config_path)
-    assert registry.history(data_dir).outcome.promoted
+    assert model_history.read_history(data_dir).outcome.promoted
     return found
 
 

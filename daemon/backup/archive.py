@@ -9,13 +9,13 @@ from typing import IO
 
 from ...drivers.errors import InputError
 from ..config import MAX_CONFIG_BYTES
-from ..learning import registry
+from ..learning import model_history
 from ..store.database import FILE_NAME
 
 FORMATS = (b"pondpower backup 1", b"pondpower backup 2")  # the zip file's comment
 CONFIG = "config.toml"
-HISTORY = f"{registry.FOLDER}/{registry.HISTORY}"
-_DATA = re.compile(rf"{FILE_NAME}|{HISTORY}|{registry.FOLDER}/\w+\.model")
+HISTORY = f"{model_history.FOLDER}/{model_history.HISTORY}"
+_DATA = re.compile(rf"{FILE_NAME}|{HISTORY}|{model_history.FOLDER}/\w+\.model")
 
 
 @contextmanager

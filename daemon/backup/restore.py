@@ -12,7 +12,7 @@ import msgspec
 from ...drivers.durable import write_durably
 from ...drivers.errors import InputError, StoreError
 from ..datadir import has_room, make_data_dir, scratch_folder, sole_use
-from ..learning import registry
+from ..learning import model_history, registry
 from ..store import drafts, snapshots
 from ..store.database import FILE_NAME, store_errors, write_lock
 from ..store.replacement import copy_files, copy_what_is_left, keep, replace_database, size_on_disk
@@ -27,21 +27,21 @@ class Restored(NamedTuple):
 
 
 def restore_data(data_dir: Path, backup: zipfile.ZipFile) -> Restored:
-    models = data_dir / registry.FOLDER
+    models = data_dir / model_history.FOLDER
     with _alone(data_dir) as staged, store_errors(data_dir):
         database = _unpack(backup, data_dir, staged)
-        whole, history = database.name == FILE_NAME, models / registry.RESTORED.format(os.urandom(4).hex())
+        whole, history = database.name == FILE_NAME, models / model_history.RESTORED.format(os.urandom(4).hex())
         floor = snapshots.highest_flip_id(data_dir / FILE_NAME) if (data_dir / FILE_NAME).exists() else 0
-        snapshots.prepare_for_use(database, floor, {registry.RESTORED_NOTE: history.name})
+        snapshots.prepare_for_use(database, floor, {model_history.RESTORED_NOTE: history.name})
         with write_lock(data_dir / FILE_NAME):
             earlier = _keep_earlier(data_dir, staged / "earlier")
-            wanted = {path.name: path for path in (staged / registry.FOLDER).glob("*.model")}
+            wanted = {path.name: path for path in (staged / model_history.FOLDER).glob("*.model")}
             for name, path in wanted.items():
                 write_durably(models / name, path.read_bytes())
             write_durably(history, (staged / HISTORY).read_bytes())
             replace_database(data_dir, database)  # from here on, the restore has happened
         drafts.discard(data_dir)
-        registry.finish_restore(data_dir)
+        model_history.finish_restore(data_dir)
         for path in models.glob("*.model"):
             if path.name not in wanted:
                 path.unlink()
@@ -72,8 +72,8 @@ def _unpack(backup: zipfile.ZipFile, data_dir: Path, folder: Path) -> Path:
         raise InputError(f"the restore needs {needed / 1e6 + 1:.0f} MB free in {data_dir}. No data was changed")
     backup.extractall(folder, members)
     if not (folder / HISTORY).exists():
-        (folder / registry.FOLDER).mkdir(exist_ok=True)
-        (folder / HISTORY).write_bytes(msgspec.json.encode(registry.History()))
+        (folder / model_history.FOLDER).mkdir(exist_ok=True)
+        (folder / HISTORY).write_bytes(msgspec.json.encode(model_history.History()))
     try:
         return snapshots.sound_version(folder / FILE_NAME)
     except StoreError as error:
@@ -82,12 +82,12 @@ def _unpack(backup: zipfile.ZipFile, data_dir: Path, folder: Path) -> Path:
 
 def _keep_earlier(data_dir: Path, folder: Path) -> Path | None:
     """Copy what is about to be replaced, as a `data_dir` of its own."""
-    others = [*(data_dir / registry.FOLDER).iterdir(), *(data_dir / name for name in drafts.NAMES)]
+    others = [*(data_dir / model_history.FOLDER).iterdir(), *(data_dir / name for name in drafts.NAMES)]
     others = [path for path in others if path.is_file()]
     if not (others or size_on_disk(data_dir)):
         return None
     copy_files(data_dir, folder)
-    (folder / registry.FOLDER).mkdir()
+    (folder / model_history.FOLDER).mkdir()
     for path in others:
         copy_what_is_left(path, folder / path.relative_to(data_dir))
     return keep(folder, data_dir, "before-restore")

@@ -14,7 +14,7 @@ from ...drivers.errors import ModelError, StoreError
 from ..access import open_store
 from ..control import Request, ask_daemon
 from ..datadir import has_room, scratch_folder
-from ..learning import registry
+from ..learning import model_history
 from ..store import snapshots
 from ..store.database import FILE_NAME, is_damage, store_errors
 from ..store.replacement import copy_files, size_on_disk
@@ -47,16 +47,16 @@ def _add_models(backup: zipfile.ZipFile, data_dir: Path) -> list[str]:
     """The history first: whatever it names is already on disk. Returns what was left out."""
     lacks = []
     try:
-        backup.writestr(archive.HISTORY, msgspec.json.encode(registry.history(data_dir)))
+        backup.writestr(archive.HISTORY, msgspec.json.encode(model_history.read_history(data_dir)))
     except ModelError:
-        lacks.append(f"Left out {registry.history_path(data_dir)}, which is damaged. After a restore, retrain")
-    for path in (data_dir / registry.FOLDER).glob("*.model"):
+        lacks.append(f"Left out {model_history.history_path(data_dir)}, which is damaged. After a restore, retrain")
+    for path in (data_dir / model_history.FOLDER).glob("*.model"):
         try:
             model = path.read_bytes()
         except OSError as error:
             lacks.append(f"Left out {path}: {error.strerror}")
         else:
-            backup.writestr(f"{registry.FOLDER}/{path.name}", model)
+            backup.writestr(f"{model_history.FOLDER}/{path.name}", model)
     return lacks
 
 

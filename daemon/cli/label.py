@@ -17,7 +17,7 @@ from ..labelling import answers, present
 from ..labelling.answers import LONG_STRETCH_S, label_now, label_stretch
 from ..labelling.steps import SNAP_S
 from ..labelling.verdict import VERDICTS, Verdict
-from ..store import flips, labels
+from ..store import flips, labels, undo
 from ..store.database import Database
 from ..store.timeline import STATES
 from ..times import DAY_S, duration, parse_time, spoken
@@ -125,16 +125,16 @@ def flip(flip_id: str, verdict: Verdict, time: str | None, note: str, config_pat
         click.echo(answers.answer_flip(db, ORIGIN, found.id, verdict, at_s, note).receipt())
 
 
-@label.command()
+@label.command("undo")
 @click.argument("label_id", metavar="[ID]", type=int, required=False)
 @config_option
-def undo(label_id: int | None, config_path: Path) -> None:
+def undo_label(label_id: int | None, config_path: Path) -> None:
     """Take back your last label or import's label, or the one with this ID.
 
     An answer that it replaced comes back. Undoing an undo brings the label back.
     """
     with _store(config_path) as (db, _):
-        click.echo(labels.undo(db, ORIGIN, label_id).receipt())
+        click.echo(undo.take_back(db, ORIGIN, label_id).receipt())
 
 
 @label.command("list")

@@ -7,7 +7,7 @@ import click
 
 from ...models.modelfile import load_model, shipped_model
 from ..config import load_config
-from ..learning import registry
+from ..learning import model_history, registry
 from ..privileges import become_owner
 from ..store.units import just_after
 from ..times import at_on, short_day
@@ -30,7 +30,7 @@ def models(file: Path | None, config_path: Path) -> None:
             if registry.in_use(config.data_dir)[0].id != chosen.id:
                 registry.promote(config.data_dir, held, chosen, f"Taken from {file.name}", seen)
                 held.chosen_s = time.time()
-    promoted = registry.history(config.data_dir).promoted
+    promoted = model_history.read_history(config.data_dir).promoted
     model, problem = registry.in_use(config.data_dir)
     if problem := problem or registry.mismatch(config.data_dir, model, config.sensor.measures):
         click.echo(f"Problem: {problem}", err=True)
@@ -57,5 +57,5 @@ def rollback(undo: bool, config_path: Path) -> None:
 
 
 def _say_if_paused(data_dir: Path) -> None:
-    if until_s := registry.history(data_dir).paused_until_s(time.time()):
+    if until_s := model_history.read_history(data_dir).paused_until_s(time.time()):
         click.echo(f"You chose this model, so automatic retraining waits until {short_day(until_s)}", err=True)

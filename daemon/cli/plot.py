@@ -12,7 +12,7 @@ from ...models.baselines.rows import is_table
 from ...models.modelfile import load_model, shipped_model
 from ...models.training.labels import check_labels
 from ..config import load_config
-from ..learning.registry import Range
+from ..learning.model_history import Range
 from ..times import parse_range
 from .options import FILE, config_option
 from .reading_options import measures_option, reading_options, unless_net

@@ -15,7 +15,7 @@ from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ..config import Config
 from ..learning.excerpt import Excerpt, read_excerpt
-from ..learning.registry import Range
+from ..learning.model_history import Range
 from ..privileges import become_owner
 from ..times import spoken
 

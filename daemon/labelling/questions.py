@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
-from ..store import flips, labels, samples
+from ..store import flips, labels, samples, undo
 from ..store.database import Database
 from ..store.labels import Label
 from ..times import at_on, duration, parse_time
@@ -81,7 +81,7 @@ def answer(
         return answers.answer_moment(db, origin, at_s, before, after, moved_s)
     number = int(about[:30]) if about.isdecimal() else 0
     if kind == "label" and choice in ("keep", "undo"):
-        return answers.keep_label(db, origin, number) if choice == "keep" else labels.undo(db, origin, number)
+        return answers.keep_label(db, origin, number) if choice == "keep" else undo.take_back(db, origin, number)
     if kind == "flip" and choice in VERDICTS:
         if when and choice in YES:
             moved_s = answers.time_near(when, flips.get(db, number).time_s, now_s)

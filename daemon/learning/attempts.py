@@ -11,7 +11,8 @@ from msgspec import Struct
 from ...drivers.durable import write_durably
 from ...drivers.errors import PondpowerError
 from ..datadir import job_folder
-from .registry import JOB, Outcome
+from .model_history import Outcome
+from .registry import JOB
 
 FILE_NAME = "last-attempt.json"
 

@@ -13,8 +13,8 @@ from ..store.database import Database
 from ..store.timeline import STOPPED, Timeline
 from ..times import DAY_S, HOUR_S
 from .disputes import believed
+from .model_history import Range
 from .readings import read_hours
-from .registry import Range
 from .settling import start_of_sensor_s
 
 APART_S = 1.0

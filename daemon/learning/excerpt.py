@@ -18,8 +18,8 @@ from ..store.units import just_after
 from ..times import DAY_S, HOUR_S
 from . import registry
 from .dataset import APART_S, LEAD_IN_APART_S, LEAD_IN_HOURS, MARGIN_HOURS, MAX_ROWS
+from .model_history import Range
 from .readings import read_hours
-from .registry import Range
 from .settling import start_of_sensor_s
 
 NO_READINGS = "the store has no readings{}. To read a file, give its name"

@@ -22,10 +22,10 @@ from ..store.database import Database
 from ..store.timeline import Timeline
 from ..store.units import just_after
 from ..times import HOUR_S
-from . import attempts, disputes, holdout, registry, schedule
+from . import attempts, disputes, holdout, model_history, registry, schedule
 from .dataset import read_periods
+from .model_history import History, Outcome, Range
 from .promotion import TOO_FEW, Decision, Progress, choose_model
-from .registry import History, Outcome, Range
 from .settling import settle_history
 
 LAG_S = 6 * HOUR_S  # hindsight needs some hours of what came next
@@ -62,7 +62,7 @@ def learn_by_itself(config: Config) -> Outcome | None:
     with _alone(config):
         with open_store(config.data_dir) as db:
             _settle(db, config, LAG_S)
-            held, (model, _) = registry.history(config.data_dir), registry.in_use(config.data_dir)
+            held, (model, _) = model_history.read_history(config.data_dir), registry.in_use(config.data_dir)
             allowed = config.learning.automatic and not held.paused_until_s(time.time())
             if not (allowed and schedule.is_due(db, held, model, config.sensor.measures)):
                 return None

@@ -21,7 +21,7 @@ from ...models.training.site import has_changed, site_of_late
 from ...models.training.teaching import TrainingPeriod
 from ..times import DAY_S, HOUR_S
 from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
-from .registry import Scores
+from .model_history import Scores
 
 FLIP_ERROR_MINUTES = 8  # a false flip or a missed switch is as bad as this long in the wrong state
 MARGIN_SHARE, MARGIN_MINUTES = 0.15, 2.0  # a new model must be better by both

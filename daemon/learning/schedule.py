@@ -7,7 +7,7 @@ from ..store import hindsight, timeline
 from ..store.database import Database
 from ..times import DAY_S, HOUR_S
 from .dataset import last_days
-from .registry import History
+from .model_history import History
 
 EVERY_S = 7 * DAY_S - 3 * HOUR_S  # a week, however the jobs happen to fall
 LOOK_BACK_S = 28 * DAY_S

@@ -9,7 +9,7 @@ from ..learning.retrainer import Retrainer
 from ..mqtt import commands
 from ..mqtt.link import Link
 from ..problems import DISMISSED, NOT_RAISED
-from ..store import flips, labels
+from ..store import flips, undo
 from ..store.database import Database, DatabaseError
 from .sampling import Loop
 
@@ -60,5 +60,5 @@ def _label(db: Database, command: commands.Command, now_s: float) -> str:
         at_s = answers.time_near(command.at, flips.get(db, command.id).time_s, now_s) if command.at else None
         label = answers.answer_flip(db, ORIGIN, command.id, command.verdict, at_s, command.note)
     else:
-        label = labels.undo(db, ORIGIN, getattr(command, "id", None))
+        label = undo.take_back(db, ORIGIN, getattr(command, "id", None))
     return label.receipt()

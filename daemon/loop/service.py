@@ -10,7 +10,7 @@ from .. import control
 from ..config import Config
 from ..control import DaemonStatus, Request
 from ..datadir import make_data_dir, sole_use
-from ..learning import registry
+from ..learning import model_history, registry
 from ..mqtt.discovery import discovery
 from ..mqtt.link import Link, client_id
 from ..mqtt.topics import Topics
@@ -40,7 +40,7 @@ class Service:
         outbox = Outbox(self._link) if self._link else None
         self._writer = Writer(config.data_dir, outbox, Housekeeping(config, self._publisher, self._refresh))
         self._loop: Loop | None = None
-        self._registry_change = registry.last_change(config.data_dir)
+        self._registry_change = model_history.last_change(config.data_dir)
         self._listening, self._reachable = threading.Lock(), False
 
     def run(self) -> None:
@@ -112,7 +112,7 @@ class Service:
         """On the writer's thread: take up a new model, and pass on what the store says."""
         self._send_discovery()
         if loop := self._loop:
-            change = registry.last_change(self._config.data_dir)
+            change = model_history.last_change(self._config.data_dir)
             if change != self._registry_change or loop.model_problem:
                 self._registry_change = change
                 loop.use(*registry.in_use(self._config.data_dir))

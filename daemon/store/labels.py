@@ -13,7 +13,6 @@ from .units import MAX_INTEGER, to_ms
 
 MAX_NOTE = 500
 MAX_SPELLED_OUT = 4  # stretches; a label with more is summed up
-CLASH_S = 60  # two answers that disagree for longer than this contradict each other
 # The note on an undo that was made for the sake of another label. Stores hold it, so it must not change.
 BECAUSE_OF = "because of label {}"
 
@@ -95,7 +94,7 @@ def append(
     with transaction(db):
         label_id = _next_id(db) + len(replaces)
         for earlier in replaces:
-            _toggle(db, origin, earlier, label_id)
+            toggle(db, origin, earlier, label_id)
         db.execute(
             "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (label_id, to_ms(time.time()), origin, kind, flip_id, at_s and to_ms(at_s), undoes, note),
@@ -107,35 +106,6 @@ def append(
     return get(db, label_id)
 
 
-def undo(db: Database, origin: str, label_id: int | None = None) -> Label:
-    """Take back a label, by default the last that the owner gave or imported, or bring back one by undoing its undo.
-
-    Whatever else it changed is changed back. Returns the label.
-    """
-    with transaction(db):
-        if label_id is None:
-            label_id = db.execute("SELECT max(id) FROM standing WHERE origin != 'truth'").fetchone()[0]
-            if label_id is None:
-                raise InputError("there is no label to undo")
-        named = get(db, label_id)
-        label = get(db, named.undoes or named.id)
-        if label.standing == bool(named.undoes):
-            raise InputError(f"label {label.id} is {'in force' if label.standing else 'undone'} already")
-        others = _change_back(db, origin, label)
-        if not label.standing:
-            others += [_toggle(db, origin, other, label.id) for other in _conflicting(db, label)]
-        return _toggle(db, origin, label)._replace(also_changed=tuple(others))
-
-
-def bring_back(db: Database, origin: str, label_id: int) -> Label:
-    """Undo the undo of a label."""
-    label = get(db, label_id)
-    undo_id = db.execute("SELECT max(id) FROM labels WHERE undoes = ?", (label.id,)).fetchone()[0]
-    if undo_id is None:
-        raise InputError(f"label {label.id} was never undone")
-    return undo(db, origin, undo_id)
-
-
 def get(db: Database, label_id: int) -> Label:
     if not (found := find(db, label_id)):
         raise InputError(f"there is no label {label_id}")
@@ -143,25 +113,25 @@ def get(db: Database, label_id: int) -> Label:
 
 
 def find(db: Database, label_id: int) -> Label | None:
-    return next(iter(_select(db, "WHERE id = ?", label_id)), None) if 0 < label_id < MAX_INTEGER else None
+    return next(iter(select(db, "WHERE id = ?", label_id)), None) if 0 < label_id < MAX_INTEGER else None
 
 
 def after(db: Database, label_id: int, limit: int, since_s: float = 0, until_s: float = math.inf) -> list[Label]:
     """A page of the labels about a range, oldest first. One with no stretch counts by when it was made."""
     speaks = "SELECT max(end_ms > ?3 AND start_ms < ?4) FROM stretches WHERE label_id = said.id"
     clause = f"WHERE id > ?1 AND coalesce(({speaks}), made_ms >= ?3 AND made_ms < ?4) ORDER BY id LIMIT ?2"
-    return _select(db, clause, label_id, limit, to_ms(since_s), to_ms(until_s))
+    return select(db, clause, label_id, limit, to_ms(since_s), to_ms(until_s))
 
 
 def latest(db: Database, limit: int) -> list[Label]:
     """The owner's own, newest first."""
-    return _select(db, "WHERE origin NOT IN ('truth', 'import') ORDER BY id DESC LIMIT ?", limit)
+    return select(db, "WHERE origin NOT IN ('truth', 'import') ORDER BY id DESC LIMIT ?", limit)
 
 
 def listed(db: Database, limit: int, below_id: int = MAX_INTEGER, with_undos: bool = True) -> list[Label]:
     """The owner's own and those of imports, newest first."""
     clause = "WHERE origin != 'truth' AND (? OR undoes IS NULL) AND id < ? ORDER BY id DESC LIMIT ?"
-    return _select(db, clause, with_undos, below_id, limit)
+    return select(db, clause, with_undos, below_id, limit)
 
 
 def said_now(db: Database, since_s: float, until_s: float) -> list[Stretch]:
@@ -173,7 +143,7 @@ def said_now(db: Database, since_s: float, until_s: float) -> list[Stretch]:
 
 def answers_about(db: Database, at_s: float) -> list[Label]:
     """The standing answers about a moment with no flip."""
-    found = _select(db, "WHERE at_ms = ? AND flip_id IS NULL ORDER BY id", to_ms(at_s))
+    found = select(db, "WHERE at_ms = ? AND flip_id IS NULL ORDER BY id", to_ms(at_s))
     return [label for label in found if label.standing]
 
 
@@ -184,7 +154,7 @@ def verdicts_on(db: Database, flip_id: int) -> set[str]:
 
 
 def answers_to(db: Database, flip_id: int) -> list[Label]:
-    return [label for label in _select(db, "WHERE flip_id = ? ORDER BY id", flip_id) if label.standing]
+    return [label for label in select(db, "WHERE flip_id = ? ORDER BY id", flip_id) if label.standing]
 
 
 def answered_times(db: Database, since_s: float) -> list[float]:
@@ -202,53 +172,13 @@ def _next_id(db: Database) -> int:
     return max(highest_id(db), int(db.execute("SELECT max(label_id) FROM stretches").fetchone()[0] or 0)) + 1
 
 
-def _toggle(db: Database, origin: str, label: Label, because_of: int = 0) -> Label:
+def toggle(db: Database, origin: str, label: Label, because_of: int = 0) -> Label:
     """Undo a label that stands, or bring back one that does not."""
     append(db, origin, "undo", [], undoes=label.id, note=BECAUSE_OF.format(because_of) if because_of else "")
     return label._replace(standing=not label.standing)
 
 
-def _last_toggle(db: Database, label: Label) -> int:
-    """The id of the row that last undid it or brought it back, or else its own."""
-    return int(db.execute("SELECT max(id) FROM labels WHERE undoes = ?", (label.id,)).fetchone()[0] or label.id)
-
-
-def _change_back(db: Database, origin: str, label: Label) -> list[Label]:
-    """Reverse what this label last did to others, unless their question has been answered since."""
-    since_id, changed = _last_toggle(db, label), []
-    toggles = _select(db, "WHERE undoes IS NOT NULL AND note = ?", BECAUSE_OF.format(label.id))
-    others = [(find(db, row.undoes or 0), row.id) for row in toggles]
-    waiting = [other for other, toggle_id in others if other and _last_toggle(db, other) == toggle_id]
-    for other in waiting:
-        if other.standing:
-            changed.append(_toggle(db, origin, other, label.id))
-        else:
-            answers = [answer for answer in _same_question(db, other) if answer.id != label.id]
-            if all(_last_toggle(db, answer) < since_id for answer in answers):
-                changed += [_toggle(db, origin, answer, label.id) for answer in answers if answer not in waiting]
-                changed.append(_toggle(db, origin, other, label.id))
-    return changed
-
-
-def _same_question(db: Database, label: Label) -> list[Label]:
-    if label.flip_id:
-        return answers_to(db, label.flip_id)
-    return answers_about(db, label.at_s) if label.at_s else []
-
-
-def _conflicting(db: Database, label: Label) -> list[Label]:
-    """The standing answers that cannot stand beside one that comes back. Plain stretches just lie over each other."""
-    found = _same_question(db, label)
-    if label.at_s or label.kind == "now":
-        clause = "WHERE (at_ms OR kind = 'now') AND id IN (SELECT label_id FROM stretches "
-        clause += "WHERE end_ms > ?1 AND state != ?3 AND min(end_ms, ?2) - max(start_ms, ?1) >= ?4)"
-        for start_s, end_s, state in label.stretches:
-            clash_ms = to_ms(min(CLASH_S, (end_s - start_s) / 2))
-            found += _select(db, clause, to_ms(start_s), to_ms(end_s), state, clash_ms)
-    return list({answer.id: answer for answer in found if answer.standing}.values())
-
-
-def _select(db: Database, clause: str, *values: int | str) -> list[Label]:
+def select(db: Database, clause: str, *values: int | str) -> list[Label]:
     columns = "id, made_ms / 1000.0, origin, kind, flip_id, at_ms / 1000.0, undoes, note"
     stands = "EXISTS (SELECT 1 FROM standing WHERE standing.id = said.id)"
     rows = db.execute(f"SELECT {columns}, {stands} FROM labels AS said {clause}", values).fetchall()

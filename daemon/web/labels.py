@@ -13,7 +13,7 @@ from ...drivers.reading import State
 from ..clock import daemon_time_s, horizon_s
 from ..control import ask_daemon
 from ..labelling import answers, questions
-from ..store import labels, samples
+from ..store import labels, samples, undo
 from ..store.database import Database
 from ..store.labels import Label, Move
 from ..store.timeline import STOPPED
@@ -78,7 +78,7 @@ def turn(label_id: str, wish: str) -> ResponseReturnValue:
             raise InputError(f"there is no label {label.id}")
         if label.standing == (wish == "redo"):
             return label
-        return (labels.undo if label.standing else labels.bring_back)(db, ORIGIN, label.id)
+        return (undo.take_back if label.standing else undo.bring_back)(db, ORIGIN, label.id)
 
     return _record(change)
 

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from ...drivers.errors import StoreError
 from ..datadir import is_held, job_folder
-from ..learning import attempts, disputes, registry
+from ..learning import attempts, disputes, model_history, registry
 from ..learning.attempts import Attempt
 from ..learning.retrainer import KILLED, Retrainer
 from ..reports.self_check import self_check
@@ -37,7 +37,7 @@ def page() -> str:
     data_dir, failure = config().data_dir, _retraining().failure
     running = _is_running()  # first, so that what follows is no older
     model, problem = registry.in_use(data_dir)
-    history = registry.history(data_dir)
+    history = model_history.read_history(data_dir)
     attempt = attempts.last(data_dir, history.outcome)
     if failure and not (attempt and attempt.started_s > failure.started_s):
         attempt = failure

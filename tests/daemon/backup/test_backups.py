@@ -15,7 +15,7 @@ from stores import fill, pages_of, ruin
 from pondpower.daemon.access import open_store
 from pondpower.daemon.config import load_config
 from pondpower.daemon.datadir import scratch_folder
-from pondpower.daemon.learning import registry
+from pondpower.daemon.learning import model_history, registry
 from pondpower.daemon.store import flips, labels, samples
 from pondpower.daemon.store.database import FILE_NAME
 from pondpower.models.modelfile import shipped_model
@@ -120,7 +120,7 @@ def test_a_restore_that_is_killed_has_done_all_or_nothing(command, tmp_path, ste
     assert subprocess.run([sys.executable, "-c", script, *words]).returncode == 9
     assert contents(tmp_path) == left
     add_model(tmp_path, "next")
-    assert [entry.reason for entry in registry.history(tmp_path).promoted][-2:] == [left[1], "next"]
+    assert [entry.reason for entry in model_history.read_history(tmp_path).promoted][-2:] == [left[1], "next"]
     assert not list(tmp_path.glob("models/restored*"))
 
 

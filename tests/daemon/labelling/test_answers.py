@@ -3,7 +3,7 @@ from stores import at, fill
 
 from pondpower.daemon.labelling import answers, steps
 from pondpower.daemon.labelling.truth import TruthCollector, store_interval
-from pondpower.daemon.store import labels, timeline
+from pondpower.daemon.store import labels, timeline, undo
 from pondpower.daemon.store.blocks import Samples
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.reading import State
@@ -86,13 +86,13 @@ def test_anything_can_be_undone_and_nothing_is_removed(db):
     labels.append(db, "web", "stretch", [(5, 20, BATTERY)])
     labels.append(db, "truth", "stretch", [(0, 30, GRID)])
     assert told(db) == [(0, 5, GRID), (5, 20, BATTERY), (20, 30, GRID)]  # the owner outranks the topic
-    labels.undo(db, "cli")
+    undo.take_back(db, "cli")
     assert told(db) == [(0, 30, GRID)]
-    labels.undo(db, "cli", labels.highest_id(db))
+    undo.take_back(db, "cli", labels.highest_id(db))
     assert told(db)[1] == (5, 20, BATTERY)
-    labels.undo(db, "cli", first.id)
+    undo.take_back(db, "cli", first.id)
     with pytest.raises(InputError, match="undone already"):
-        labels.undo(db, "cli", first.id)
+        undo.take_back(db, "cli", first.id)
     assert len(labels.after(db, 0, 99)) == 6
 
 

@@ -9,7 +9,7 @@ from brokers import wait_for
 
 from pondpower.daemon.config import parse_config
 from pondpower.daemon.datadir import job_folder, sole_use
-from pondpower.daemon.learning import attempts, job, registry
+from pondpower.daemon.learning import attempts, job, model_history, registry
 from pondpower.daemon.learning.retrainer import KILLED, Retrainer
 
 
@@ -38,6 +38,6 @@ def test_a_retrain_that_waited_for_the_daemons_own_leaves_its_own_trace(tmp_path
     with sole_use(job_folder(tmp_path, registry.JOB), "held"):
         owners.start()
         wait_for(lambda: registry.busy(tmp_path))
-        attempts.run(tmp_path, lambda: registry.Outcome(0, False, "the daemon's own"))
+        attempts.run(tmp_path, lambda: model_history.Outcome(0, False, "the daemon's own"))
     owners.join()
     assert [attempt.ended for attempt in if_killed] == [False]

@@ -7,11 +7,11 @@ from msgspec import structs
 from stores import at, fill
 
 from pondpower.daemon.config import parse_config
-from pondpower.daemon.learning import dataset, disputes, holdout, job, promotion, registry
+from pondpower.daemon.learning import dataset, disputes, holdout, job, model_history, promotion, registry
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.loop.tracker import Tracker
 from pondpower.daemon.reports.imports import import_days
-from pondpower.daemon.store import labels, timeline
+from pondpower.daemon.store import labels, timeline, undo
 from pondpower.daemon.store.checkpoint import Checkpoint
 from pondpower.drivers.errors import InputError
 from pondpower.drivers.reading import Reading, State
@@ -82,7 +82,7 @@ def test_each_day_is_tested_by_a_model_that_did_not_learn_it_and_the_winner_lear
     hours = np.array([12, 23.5, 24.5, 36, 60, 84, 95.5])
     learned = [(period.readings.states[(hours * 360).astype(int)] >= 0).tolist() for period in seen]
     assert learned == [[0, 0, 0, 1, 0, 1, 1], [1, 1, 1, 0, 1, 0, 0], [1] * 7]
-    assert registry.history(tmp_path).promoted[-1].last_label == newest.id
+    assert model_history.read_history(tmp_path).promoted[-1].last_label == newest.id
     assert "no reading or label has come" in job.retrain(config_for(tmp_path)).reason
 
 
@@ -90,7 +90,7 @@ def test_days_that_the_model_in_use_learned_are_no_test_unless_a_label_has_chang
     times_s, learned = at(0) + np.arange(0, 6 * 86400, 43200.0), timeline.Timeline.covering([(at(0), at(96))])
     labels.append(db, "cli", "stretch", [(at(1), at(13), 0)])
     undone = labels.append(db, "cli", "stretch", [(at(35), at(37), 0)])
-    labels.undo(db, "cli")
+    undo.take_back(db, "cli")
     trials = holdout.trial_of(times_s, [], learned, timeline.relabelled(db, undone.id))
     assert trials[::2].tolist() == [-1, 0, -1, -1, 1, 0]
 
@@ -130,7 +130,7 @@ def test_it_goes_back_to_a_far_better_shipped_model_unless_labels_know_better(
 
 
 def test_a_missed_switch_and_a_small_gain_are_weighed():
-    scores = registry.Scores
+    scores = model_history.Scores
     assert promotion.beats(scores(5, 0, 0), scores(10, 0, 0)) and not promotion.beats(scores(5, 0, 1), scores(10, 0, 0))
     assert not promotion.beats(scores(95, 0, 0), scores(100, 0, 0))
     assert not promotion.beats(scores(0, 0, 0), scores(1, 0, 0))

@@ -10,7 +10,7 @@ from recordings import read_recording
 from pondpower.daemon.access import open_store
 from pondpower.daemon.reports import exports
 from pondpower.daemon.reports.exports import COLUMNS, export
-from pondpower.daemon.store import flips, labels
+from pondpower.daemon.store import flips, labels, undo
 from pondpower.drivers.reading import State
 from pondpower.drivers.recording import STOPPED
 
@@ -48,7 +48,7 @@ def test_labels_with_their_undos_and_a_note_like_a_formula(data_dir):
     with open_store(data_dir) as db:
         stretches = [(START_S, START_S + 1, State.GRID), (START_S + 1, START_S + 2, State.BATTERY)]
         labels.append(db, "web", "right", stretches, note='=1+1, "said" he', flip_id=1)
-        labels.undo(db, "cli", labels.append(db, "cli", "unsure", [], flip_id=2).id)
+        undo.take_back(db, "cli", labels.append(db, "cli", "unsure", [], flip_id=2).id)
     rows = exported(data_dir, "labels")
     assert [(row["id"], row["kind"], row["state"], row["standing"], row["undoes"]) for row in rows] == [
         ("1", "right", "grid", "true", ""),

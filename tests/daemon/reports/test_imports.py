@@ -19,7 +19,7 @@ from pondpower.daemon.reports import imports
 from pondpower.daemon.reports.exports import export
 from pondpower.daemon.reports.imports import Imported
 from pondpower.daemon.reports.savings import report
-from pondpower.daemon.store import flips, labels, samples, thinning
+from pondpower.daemon.store import flips, labels, samples, thinning, undo
 from pondpower.daemon.store.database import FILE_NAME
 from pondpower.daemon.store.timeline import labelled
 from pondpower.drivers.errors import InputError, PondpowerError, StoreError
@@ -99,7 +99,7 @@ def test_states_filled_in_later_become_labels_but_the_owners_stand(load, data_di
     assert load() == Imported(already_stored=3000, labelled=2990, overruled=10, label_id=2)
     assert load() == Imported(already_stored=3000, overruled=10)
     with open_store(data_dir) as db:
-        labels.undo(db, "cli", 2)
+        undo.take_back(db, "cli", 2)
         assert labelled(db).stretches() == [(at(0), at(10), State.BATTERY)]
 
 
@@ -207,4 +207,4 @@ def test_an_import_s_label_is_listed_in_short_and_can_be_undone(load, data_dir):
         assert label.describe().startswith("5 stretches, 40 min on battery and 60 min on grid, from ")
     assert "5 stretches, 40 min on battery" in Visitor(write_config(data_dir.parent)).get("/labels")
     with open_store(data_dir) as db:
-        assert labels.undo(db, "cli").id == label.id and labelled(db).stretches() == [(0, 1, State.GRID)]
+        assert undo.take_back(db, "cli").id == label.id and labelled(db).stretches() == [(0, 1, State.GRID)]

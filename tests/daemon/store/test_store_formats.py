@@ -12,7 +12,7 @@ from recordings import read_recording
 from pondpower.daemon.access import open_store
 from pondpower.daemon.backup.archive import open_backup
 from pondpower.daemon.backup.restore import restore_data
-from pondpower.daemon.learning import registry
+from pondpower.daemon.learning import model_history, registry
 from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips, labels, samples, timeline
 from pondpower.daemon.store.database import FILE_NAME
@@ -35,12 +35,12 @@ def check_format_1(data_dir, count):
         said = [(label.kind, label.standing, label.note) for label in labels.after(db, 0, 9)]
         assert said == [("right", True, '=kept, as "text"'), ("stretch", False, ""), ("undo", False, "")]
         assert timeline.labelled(db).at([START_S, START_S + 3000, START_S + 4000]).tolist() == [-1, 1, 0]
-    assert registry.history(data_dir).outcome.last_label == 3
+    assert model_history.read_history(data_dir).outcome.last_label == 3
 
 
 def test_a_format_1_folder_left_by_a_power_cut(tmp_path):
     data_dir = shutil.copytree(FIXTURES / "store-1", tmp_path / "data")
-    [entry] = registry.history(data_dir).promoted
+    [entry] = model_history.read_history(data_dir).promoted
     shutil.copy(FIXTURES / "format-1.model", registry.model_path(data_dir, entry.id))
     check_format_1(data_dir, 456)
     assert registry.in_use(data_dir)[1] is None
@@ -77,7 +77,7 @@ def test_format_1_is_upgraded_whole_or_not_at_all_wherever_the_process_dies(tmp_
     assert 5 < statements < 98
     with registry.changing(data_dir) as held:
         entries = held.promoted
-    assert (registry.history(data_dir).format, registry.history(data_dir).promoted) == (2, entries)
+    assert (model_history.read_history(data_dir).format, model_history.read_history(data_dir).promoted) == (2, entries)
 
 
 def test_an_import_labels_a_stopped_pump_even_in_a_format_1_store(tmp_path):

@@ -9,7 +9,7 @@ from brokers import wait_for
 from pages import Visitor, write_config
 from project import ROOT
 
-from pondpower.daemon.learning import attempts, registry
+from pondpower.daemon.learning import attempts, model_history, registry
 from pondpower.models.modelfile import load_model
 
 WON = "Now using a new model: it was far better"
@@ -23,7 +23,7 @@ def owner(tmp_path):
         registry.promote(tmp_path, held, replace(model, threshold=0.77), "Now using the first", [])
         registry.promote(tmp_path, held, model, WON, [])
         held.promoted[0].time_s = 1_780_315_200
-        held.outcome = registry.Outcome(held.promoted[1].time_s, True, WON)
+        held.outcome = model_history.Outcome(held.promoted[1].time_s, True, WON)
     return Visitor(write_config(tmp_path))
 
 

@@ -17,7 +17,7 @@ from pondpower.daemon.access import open_store
 from pondpower.daemon.datadir import sole_use
 from pondpower.daemon.learning.settling import settle_history
 from pondpower.daemon.reports import exports
-from pondpower.daemon.store import labels, samples, timeline
+from pondpower.daemon.store import labels, samples, timeline, undo
 from pondpower.daemon.times import iso
 from pondpower.daemon.web import api, wording
 from pondpower.drivers.reading import State
@@ -208,7 +208,7 @@ def test_now_owns_up_to_a_daemon_that_cannot_be_asked(owner, tmp_path):
 def test_the_receipt_on_now_follows_its_label(owner, db):
     page = owner.post("/labels/answer", kind="flip", about=1, choice="wrong", back="/")
     assert page.count("Saved: ") == len(re.findall(r"Grid \d\d:\d\d to", page)) == 1
-    labels.undo(db, "cli")
+    undo.take_back(db, "cli")
     assert "Undone: " in owner.get(html.unescape(re.search('data-from="(.*?)"', page)[1]))
     assert "receipt" not in owner.get("/?label=99")
 
