@@ -16,8 +16,9 @@ from pondpower.daemon.reports.battery import health
 from pondpower.daemon.store import samples
 from pondpower.daemon.store.blocks import Samples
 from pondpower.daemon.store.database import transaction
+from pondpower.drivers.durations import DAY_S
 from pondpower.drivers.simulator.battery import TABLE_STEPS, Battery
-from pondpower.drivers.simulator.plant import DAY_S, START_S
+from pondpower.drivers.simulator.plant import START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import random_plant
 

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 from pond_minutes import FIRST_SEED, random_pond, recorded_sites, simulated_site
 
-from pondpower.drivers.simulator.plant import DAY_S, HOUR_S
+from pondpower.drivers.durations import DAY_S, HOUR_S
 from pondpower.models.forecast.routine import Routine
 from pondpower.models.forecast.to_grid import Forecaster
 

@@ -24,8 +24,9 @@ from pondpower.daemon.labelling import answers, review
 from pondpower.daemon.learning import job, model_history, registry
 from pondpower.daemon.reports.imports import import_days
 from pondpower.daemon.store import flips, timeline
+from pondpower.drivers.durations import DAY_S
 from pondpower.drivers.recording import Recording
-from pondpower.drivers.simulator.plant import DAY_S, START_S
+from pondpower.drivers.simulator.plant import START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import random_plant
 from pondpower.drivers.wiring_check import impossible_rows

@@ -15,10 +15,11 @@ from unittest.mock import patch
 import numpy as np
 from pond_minutes import FIRST_SEED, minutes_of, random_pond, recorded_sites
 
+from pondpower.drivers.durations import DAY_S, HOUR_S
 from pondpower.drivers.simulator import loads, readings, sky
 from pondpower.drivers.simulator.battery import Battery
 from pondpower.drivers.simulator.curves import Curve
-from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, START_S
+from pondpower.drivers.simulator.plant import START_S
 from pondpower.models.detector import Detector
 from pondpower.models.forecast.minutes import MinuteMeans
 from pondpower.models.forecast.routine import Routine

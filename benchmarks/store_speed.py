@@ -20,7 +20,8 @@ from pondpower.daemon.learning import model_history, registry
 from pondpower.daemon.store import hindsight, labels, timeline
 from pondpower.daemon.store.database import transaction
 from pondpower.daemon.web.token import read_token
-from pondpower.drivers.simulator.plant import DAY_S, START_S
+from pondpower.drivers.durations import DAY_S
+from pondpower.drivers.simulator.plant import START_S
 from pondpower.models.modelfile import shipped_model
 
 BUSY_FLIPS = 40

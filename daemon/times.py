@@ -6,9 +6,9 @@ import time
 from datetime import datetime, timedelta
 from typing import Literal
 
+from ..drivers.durations import DAY_S, HOUR_S
 from ..drivers.errors import InputError
 
-HOUR_S, DAY_S = 3600, 86400
 _UNITS_S = {"s": 1, "m": 60, "h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S}
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?(?: ago)?")
 _CLOCK = re.compile(r"(today|yesterday|last night)?,? ?(?:(\d{1,2})(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")

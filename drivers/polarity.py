@@ -6,10 +6,11 @@ opposite. Each clear step, and each clear trend over ten minutes, is one piece o
 
 import numpy as np
 
+from .durations import MINUTE_S
 from .reading import MIN_BATTERY_V, Reading
 from .recording import Floats
 
-MINUTE_S, TREND_S = 60.0, 600.0  # means over these hide ripple, inrush, and a voltage that is read a little late
+TREND_S = 600.0  # means over a minute and over this hide ripple, inrush, and a voltage that is read a little late
 LONGEST_GAP_S = 1200.0
 
 # What is clear enough to count.

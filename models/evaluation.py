@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..drivers.durations import DAY_S
 from ..drivers.recording import Floats, States
 
-DAY_S = 86400
 EARLY_S = 1800  # a flip this long before a switch is early, not false
 IN_TIME_S = 60
 

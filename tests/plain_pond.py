@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, POND, START_S
+from pondpower.drivers.durations import DAY_S, HOUR_S
+from pondpower.drivers.simulator.plant import POND, START_S
 from pondpower.drivers.simulator.readings import simulate
 
 PLANT = replace(POND, interval_s=30, cloudiness=0.2)

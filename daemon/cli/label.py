@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..access import open_store
@@ -20,7 +21,7 @@ from ..labelling.verdict import VERDICTS, Verdict
 from ..store import flips, labels, undo
 from ..store.database import Database
 from ..store.timeline import STATES
-from ..times import DAY_S, duration, parse_time, spoken
+from ..times import duration, parse_time, spoken
 from .options import config_option, read_config
 
 ORIGIN = "cli"

@@ -13,12 +13,12 @@ import click
 import tomlkit
 from paho.mqtt.client import Client, MQTTMessage
 
+from ...drivers.durations import DAY_S
 from ..config import load_config
 from ..mqtt.forget import forget_device
 from ..mqtt.probe import logged_in
 from ..mqtt.topics import Topics
 from ..setup.typed_values import broker_keys
-from ..times import DAY_S
 from ..web.auth import login_url
 from .processes import finish, free_port, start, start_broker, wait_until_open
 

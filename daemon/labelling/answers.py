@@ -2,6 +2,7 @@
 
 import time
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..store import flips, labels, samples
@@ -11,7 +12,7 @@ from ..store.flips import Flip
 from ..store.labels import Label, Move
 from ..store.timeline import STOPPED, Stretch
 from ..store.units import just_after
-from ..times import DAY_S, parse_time, spoken
+from ..times import parse_time, spoken
 from . import reach, steps
 from .reach import REACH_S
 from .snapping import snap_to_step

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store import flips, labels, samples
@@ -11,7 +12,6 @@ from ..store.database import Database
 from ..store.flips import Flip
 from ..store.timeline import Stretch
 from ..store.units import just_after
-from ..times import DAY_S, HOUR_S
 from . import steps, switches
 from .steps import SETTLING_S, SNAP_S
 from .switches import Candidates

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..learning import disputes
@@ -14,7 +15,7 @@ from ..store.database import Database
 from ..store.flips import Flip
 from ..store.timeline import Stretch, Timeline
 from ..store.units import just_after
-from ..times import DAY_S, HOUR_S, duration
+from ..times import duration
 from . import skipped
 
 RECENT_S = 14 * DAY_S  # nobody remembers further back

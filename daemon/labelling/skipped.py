@@ -2,8 +2,8 @@
 
 import time
 
+from ...drivers.durations import DAY_S
 from ..store.database import Database, read_note, transaction, write_note
-from ..times import DAY_S
 
 NOTE = "skipped_questions"  # when each was skipped, by its key
 WAIT_S = DAY_S

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store import summaries
 from ..store.blocks import Samples
 from ..store.database import Database
-from ..times import DAY_S
 from . import steps
 
 PUMP_SIZED = 0.8  # the least likeness to the pump's step

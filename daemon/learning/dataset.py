@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ...models.training.teaching import TrainingPeriod, period_from
 from ..store import hindsight, samples, timeline
 from ..store.database import Database
 from ..store.timeline import STOPPED, Timeline
-from ..times import DAY_S, HOUR_S
 from .disputes import believed
 from .model_history import Range
 from .readings import read_hours

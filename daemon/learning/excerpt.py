@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ...drivers.recording import Recording
@@ -15,7 +16,6 @@ from ..config import Config
 from ..store import samples, timeline
 from ..store.timeline import STOPPED
 from ..store.units import just_after
-from ..times import DAY_S, HOUR_S
 from . import registry
 from .dataset import APART_S, LEAD_IN_APART_S, LEAD_IN_HOURS, MARGIN_HOURS, MAX_ROWS
 from .model_history import Range

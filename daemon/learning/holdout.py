@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ...models.training.days import day_of
@@ -13,7 +14,6 @@ from ...models.training.teaching import TrainingPeriod
 from ..store import timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
-from ..times import DAY_S
 
 TRIALS = 2
 NOT_TESTED = -1

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...drivers.durations import HOUR_S
 from ...drivers.errors import InputError, PondpowerError
 from ...drivers.recording import Recording
 from ...models.modelfile import Model, pretrained, shipped_model
@@ -21,7 +22,6 @@ from ..store import hindsight, labels, samples, timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
 from ..store.units import just_after
-from ..times import HOUR_S
 from . import attempts, disputes, holdout, model_history, registry, schedule
 from .dataset import read_periods
 from .model_history import History, Outcome, Range

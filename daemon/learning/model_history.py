@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...drivers.durable import write_durably
+from ...drivers.durations import DAY_S
 from ...drivers.errors import ModelError, StoreError
 from ...drivers.reading import MILLI
 from ..store.database import open_database, read_note
-from ..times import DAY_S
 
 FOLDER = "models"
 HISTORY = "history.json"

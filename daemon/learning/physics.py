@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store import summaries, timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
-from ..times import DAY_S, HOUR_S
 
 WEEK_S = 7 * DAY_S
 PERIOD_S = summaries.WIDTHS_S[0]

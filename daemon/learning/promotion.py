@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
@@ -19,7 +20,6 @@ from ...models.training.finetune import tune_to_recent_days
 from ...models.training.labels import check_taught
 from ...models.training.site import has_changed, site_of_late
 from ...models.training.teaching import TrainingPeriod
-from ..times import DAY_S, HOUR_S
 from .holdout import NOT_TESTED, TRIALS, WARM_UP_DAYS, without
 from .model_history import Scores
 

@@ -5,12 +5,12 @@ from itertools import combinations, groupby
 
 import numpy as np
 
+from ...drivers.durations import HOUR_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ..store import import_notes, samples
 from ..store.blocks import Samples
 from ..store.database import Database
-from ..times import HOUR_S
 
 LONG_WAIT = 3  # times the usual one. The readings either side of it are kept, so that a gap stays where it was
 

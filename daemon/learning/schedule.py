@@ -1,11 +1,11 @@
 """When the model retrains by itself."""
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import Measures
 from ...models.modelfile import Model
 from ...models.training.site import NEWEST_DAYS, has_changed, learn_site
 from ..store import hindsight, timeline
 from ..store.database import Database
-from ..times import DAY_S, HOUR_S
 from .dataset import last_days
 from .model_history import History
 

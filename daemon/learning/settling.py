@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording
 from ...models.hindsight import Settled, settle
@@ -16,7 +17,6 @@ from ..store.blocks import edges
 from ..store.database import Database
 from ..store.hindsight import LIKELIER, PROBABLE, SURE, Row
 from ..store.units import just_after
-from ..times import DAY_S
 from .readings import read_hours
 
 APART_S = 5  # faster readings make hindsight no better. Each switch is then put on its very sample

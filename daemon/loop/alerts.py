@@ -2,11 +2,12 @@
 
 from collections import deque
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import Reading, State
 from .. import config
 from ..problems import PROBLEMS
 from ..store.checkpoint import Checkpoint
-from ..times import DAY_S, HOUR_S, duration
+from ..times import duration
 
 RECOVERED = 1.02  # of the low voltage
 

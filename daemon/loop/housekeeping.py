@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ..clock import horizon_s
 from ..config import Config
@@ -14,7 +15,6 @@ from ..reports.energy import energy
 from ..store import flips, import_notes, prices, recovery, samples, thinning
 from ..store.checkpoint import SampleBatch
 from ..store.database import Database, read_note, write_note
-from ..times import DAY_S
 from .publisher import Publisher
 
 EVERY_S, SOON_S = 600.0, 1.0

@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+from ...drivers.durations import DAY_S
 from ..store import integrity
 from ..store.database import FILE_NAME
-from ..times import DAY_S
 
 FIRST_AFTER_S = 5.0
 LEAST_APART_S = 60.0

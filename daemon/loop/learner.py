@@ -4,9 +4,9 @@ import logging
 import threading
 from pathlib import Path
 
+from ...drivers.durations import HOUR_S
 from ..learning.retrainer import Retrainer
 from ..store.hindsight import LEAST_S
-from ..times import HOUR_S
 from .housekeeping import Housekeeping
 from .sampling import Loop
 

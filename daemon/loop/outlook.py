@@ -3,8 +3,9 @@
 import logging
 from collections import deque
 
+from ...drivers.durations import MINUTE_S
 from ...drivers.reading import Measures, Reading, State
-from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
+from ...models.forecast.minutes import DAY_MINUTES, Minute, MinuteMeans
 from ...models.forecast.plug import IDLE, battery_feeds_nothing
 from ...models.forecast.routine import Routine
 from ...models.forecast.stopped_pump import DRAIN, Stop, StopDetector

@@ -6,13 +6,13 @@ from itertools import islice
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S, MINUTE_S
 from ...drivers.reading import Measures, State
-from ...models.forecast.minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
+from ...models.forecast.minutes import DAY_MINUTES, Minute, MinuteMeans
 from ...models.forecast.recent import DAYS
 from ...models.forecast.routine import KEPT
 from ..store import flips, samples
 from ..store.database import Database
-from ..times import DAY_S, HOUR_S
 from .outlook import SiteHabits
 from .recorder import Recorder
 from .state import LiveState

@@ -3,8 +3,8 @@
 import logging
 import time
 
+from ...drivers.durations import MINUTE_S
 from ...drivers.reading import Reading, State
-from ...models.forecast.minutes import MINUTE_S
 from ...models.modelfile import Model
 from ..config import Config
 from ..learning.registry import mismatch

@@ -7,8 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...drivers.durations import HOUR_S
 from ..problems import title_of
-from ..times import HOUR_S, duration
+from ..times import duration
 
 QUIET_S = 6 * HOUR_S  # a problem that returns sooner is flapping, and a new cause is told no sooner
 LONGEST_HOLD_S = 8 * HOUR_S

@@ -10,11 +10,11 @@ from datetime import date
 import msgspec
 from msgspec import Struct
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures
 from ...models.forecast.recent import quantile
 from ..store import batteries, import_notes, samples
 from ..store.database import Database, read_note, write_note
-from ..times import DAY_S
 from . import discharges
 from .dates import midnight_s
 from .discharges import Discharge

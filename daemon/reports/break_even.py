@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.recording import Floats
 from ..store.prices import Prices
 from ..store.timeline import Timeline
-from ..times import DAY_S, HOUR_S
 from .usage import KNOWN, Usage, in_force
 
 MIN_HOURS = 24

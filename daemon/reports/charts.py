@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store import flips, samples, summaries, timeline
@@ -14,7 +15,6 @@ from ..store.database import Database
 from ..store.flips import Flip
 from ..store.summaries import Periods, Spread
 from ..store.units import TICK_S
-from ..times import DAY_S
 
 COLUMNS = 600
 MAX_SAMPLES = 120_000  # read one by one: a day at one a second, or three hours at ten

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import Measures, State
 from ..store.database import Database
-from ..times import DAY_S, HOUR_S
 from . import flow
 from .flow import PERIOD_S, Flow
 

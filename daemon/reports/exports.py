@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import asdict
 
+from ...drivers.durations import HOUR_S
 from ...drivers.files.writer import Format, Writer
 from ...drivers.reading import State
 from ..access import open_store
@@ -19,7 +20,7 @@ from ..store.blocks import Samples
 from ..store.database import Database
 from ..store.timeline import STOPPED, labelled, settled, word
 from ..store.units import just_after
-from ..times import HOUR_S, iso
+from ..times import iso
 from . import battery, days
 from .flip_marks import Mark, marks
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import HOUR_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats
 from ..store import flips, import_notes, summaries, timeline
 from ..store.database import Database
 from ..store.timeline import Timeline
-from ..times import HOUR_S
 from .usage import KNOWN
 
 PERIOD_S = summaries.WIDTHS_S[0]

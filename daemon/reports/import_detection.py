@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats, Recording
 from ...models.detector import Detector
@@ -13,7 +14,6 @@ from ..store import flips, samples, spans, staging
 from ..store.blocks import Samples
 from ..store.database import Database
 from ..store.units import just_after
-from ..times import DAY_S
 
 CONTEXT_DAYS = 7  # the detector remembers little that is older
 SAME_BATTERY = 1.25  # the most by which its usual voltage can differ from one day to the next

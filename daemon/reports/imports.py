@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import HOUR_S
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State, signed_amps
 from ...drivers.recording import Floats, Recording
@@ -24,7 +25,7 @@ from ..store import samples, staging
 from ..store.database import Database, transaction
 from ..store.timeline import labelled
 from ..store.units import TICK_S
-from ..times import HOUR_S, spoken
+from ..times import spoken
 from .import_detection import Detection
 
 CONTEXT_ROWS = 2  # of the days on each side, which show whether a state lasts over midnight

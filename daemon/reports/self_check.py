@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...drivers.durations import DAY_S
 from ..store import samples, timeline
 from ..store.database import Database
-from ..times import DAY_S
 
 DAYS = 30
 LEAST_S = DAY_S / 2

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...drivers.durations import HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
 from ..store.prices import Prices, Rate
 from ..store.timeline import STOPPED, Timeline
-from ..times import HOUR_S
 from .dates import midnight_s, month_starts
 
 KNOWN = (State.BATTERY, State.GRID, STOPPED)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import MILLI
-from ..times import DAY_S, HOUR_S
 from .database import Database, has_hindsight, transaction, upgrade
 from .units import to_ms
 

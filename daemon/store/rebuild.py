@@ -1,8 +1,8 @@
 """Working out summaries and spans again from the samples."""
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import MILLI
 from ..gaps import unbroken
-from ..times import DAY_S
 from . import samples, spans, summaries
 from .blocks import Samples
 from .database import Database

@@ -3,9 +3,10 @@
 import time
 from pathlib import Path
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import StoreError
 from ..datadir import has_room, scratch_folder
-from ..times import DAY_S, spoken
+from ..times import spoken
 from .database import FILE_NAME, VANISHED, Database, read_note, write_lock
 from .replacement import copy_files, keep, replace_database, size_on_disk
 from .salvage import copy_readable

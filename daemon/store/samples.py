@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import MILLI
-from ..times import DAY_S, RELEASED_S
+from ..times import RELEASED_S
 from . import spans, summaries
 from .blocks import Samples, edges, pack, unpack
 from .database import Database

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..times import DAY_S
+from ...drivers.durations import DAY_S
 from . import import_notes, labels, samples, summaries
 from .blocks import pack
 from .database import Database, open_database, transaction, upgrade

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import HOUR_S
 from ...drivers.reading import MILLI, State
 from ...drivers.recording import Floats
-from ..times import HOUR_S
 from .blocks import Ints, Samples, edges
 from .database import Database
 from .timeline import Timeline

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.recording import Floats
 from ..reports.charts import Chart, Shading
-from ..times import DAY_S, duration
+from ..times import duration
 
 SIZE = 2000  # paths are whole numbers on a square of this side
 MAX_TIME_MARKS = 5  # what fits on a phone

@@ -2,12 +2,13 @@
 
 from flask import Blueprint, render_template, request
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.errors import InputError
 from ..reports import charts
 from ..reports.flip_marks import marks
 from ..store import flips, labels
 from ..store.database import Database
-from ..times import DAY_S, HOUR_S, parse_time
+from ..times import parse_time
 from .context import latest_s, store
 from .labels import receipt
 

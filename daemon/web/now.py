@@ -8,13 +8,13 @@ from datetime import datetime
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import StoreError
 from ..control import dismiss_stop
 from ..learning.registry import LEARNING
 from ..problems import title_of
 from ..reports import charts
 from ..reports.status import UNREACHABLE, read_status
-from ..times import DAY_S
 from .context import MAX_LAG_S, config, store, stored_until_s
 from .labels import receipt, receipt_query
 

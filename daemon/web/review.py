@@ -3,11 +3,11 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...drivers.durations import HOUR_S
 from ..labelling import questions, review, skipped
 from ..reports import charts
 from ..store import flips, labels
 from ..store.database import Database
-from ..times import HOUR_S
 from .context import config, store, whole_number
 from .labels import receipt
 

@@ -5,10 +5,11 @@ from typing import NoReturn
 
 from flask import Response, abort, render_template, request
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import InputError
 from ..labelling.answers import LONG_STRETCH_S
 from ..store.timeline import word
-from ..times import DAY_S, RepeatedTime, at_on, duration, parse_time
+from ..times import RepeatedTime, at_on, duration, parse_time
 from .wording import dated
 
 FIELD_STEP_S = 60  # a field holds whole minutes

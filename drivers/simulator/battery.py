@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..durations import HOUR_S
 from ..recording import Floats
 from .loads import FREE, HOLD
-from .plant import HOUR_S, Plant
+from .plant import Plant
 
 CHARGE_POINTS = np.array([0.0, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.93, 0.98, 1.0])
 TABLE_STEPS = 4000

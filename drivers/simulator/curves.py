@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..durations import DAY_S, HOUR_S
 from ..recording import Floats
-from .plant import DAY_S, HOUR_S, Plant
+from .plant import Plant
 
 
 class Curve(NamedTuple):

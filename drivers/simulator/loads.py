@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..durations import DAY_S, HOUR_S
 from ..recording import Floats
 from .curves import Curve, daily_window, pulses, wander
-from .plant import DAY_S, HOUR_S, Plant
+from .plant import Plant
 
 FREE = -1  # nothing overrides the transfer switch
 HOLD = -2  # the owner moves it to the grid, if it is on a battery that is not full when this begins

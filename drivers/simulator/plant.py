@@ -7,7 +7,6 @@ from typing import Literal
 from ..reading import Measures
 
 START_S = 1_780_272_000.0  # midnight UTC on 1 June 2026
-HOUR_S, DAY_S = 3600, 86400
 
 # What moves the load: the battery's voltage, its charge, a clock, outages alone, a person alone, or (as a hybrid
 # inverter does) a battery down to its reserve while the sun falls short.

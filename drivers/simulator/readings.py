@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..durations import DAY_S
 from ..reading import MAX_AMPS, MILLI, UNSIGNED
 from ..recording import Floats, Recording
 from . import loads, sky
 from .battery import Battery
 from .curves import wander
-from .plant import DAY_S, START_S, Plant
+from .plant import START_S, Plant
 
 TICK_S = 23, 59  # the shortest and the longest step of the battery
 MEAN_OF = 4  # moments, in a reading that is a mean

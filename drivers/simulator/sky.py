@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..durations import DAY_S, HOUR_S
 from ..recording import Floats
 from .curves import Curve, daily_window, pulses, wander
-from .plant import DAY_S, HOUR_S, Plant
+from .plant import Plant
 
 OVERCAST = 0.3  # weather under this is overcast; from there to 1 it is broken cloud, and above that clear
 RAGGED_KNOTS = 28800

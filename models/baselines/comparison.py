@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Recording, States
 from ..detector import Detector, input_stream
-from ..evaluation import DAY_S, Score, score
+from ..evaluation import Score, score
 from ..inputs.stream import PLAIN
 from ..mlp import Array
 from ..modelfile import Model

@@ -11,8 +11,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.recording import Floats, Recording, States
-from ..evaluation import DAY_S, changes, row_seconds
+from ..evaluation import changes, row_seconds
 from .colours import LINE, STATES, WRONG
 
 MAX_PIECES = 5000  # of a line: several to a pixel

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import MINUTE_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, States
 
-MINUTE_S = 60
 DAY_MINUTES = 1440
 
 

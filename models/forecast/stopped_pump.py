@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import MINUTE_S
 from ...drivers.reading import State
-from .minutes import DAY_MINUTES, MINUTE_S, Minute
+from .minutes import DAY_MINUTES, Minute
 from .recent import AMPS, CHARGE_AH, ON_BATTERY, SEEN, SLOTS, VOLTS
 from .routine import LEAST_DAYS, Routine, same_time_of_day
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import MINUTE_S
 from ...drivers.reading import Measures, State
 from ...drivers.recording import Floats, States
 from .cutoff import CutOff
 from .daily import Daily
-from .minutes import DAY_MINUTES, MINUTE_S, Minute, MinuteMeans
+from .minutes import DAY_MINUTES, Minute, MinuteMeans
 from .recent import AMPS, ON_BATTERY, VOLTS
 from .routine import Routine
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
 from .scales import Scales
-from .signal import DAY_S
 from .stream import LATER, InputStream, Knowledge, Matrix, Names
 
 MAX_PIECE_ROWS = 100_000  # a piece is a day, unless the readings are faster than one a second

@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
+from ...drivers.durations import HOUR_S
 from .past import RESET, Past, Value
 from .scales import Scales
-from .signal import HOUR_S, Signal
+from .signal import Signal
 
 DRAINING = -0.25  # in pumps
 LONG_DRAIN_S = 5400

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from ...drivers.durations import HOUR_S
 from .cycle import Cycle
 from .habits import Habits
 from .past import RESET, Past, Value
 from .scales import Scales
-from .signal import HOUR_S, Signal
+from .signal import Signal
 from .site import Site
 
 Named = dict[str, Value]

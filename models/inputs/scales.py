@@ -7,8 +7,9 @@ from statistics import median
 
 from msgspec import Struct
 
+from ...drivers.durations import HOUR_S
 from .past import RESET, Past, Value
-from .signal import HOUR_S, Signal
+from .signal import Signal
 
 RANK = 6  # an extreme counts once this many samples, more than an hour's, have reached it
 WATTS_FADE = 0.5 ** (1 / 480)  # for each sample: an extreme halves in five days

@@ -5,10 +5,10 @@ from statistics import median
 
 from msgspec import Struct
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures
 from .past import Past, Value
 
-HOUR_S, DAY_S = 3600.0, 86400.0
 SAMPLE_EVERY_S = 900.0  # for the medians and ranks, which need no more than the outline of a day
 USUAL_VOLTS_SAMPLES = 11
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.recording import Floats, Recording
-from ..evaluation import DAY_S
 
 Days = NDArray[np.int64]
 FOLDS = 4

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.errors import InputError
 from ...drivers.polarity import has_both_signs
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording
 from ..detector import Detector
-from ..evaluation import DAY_S, score
+from ..evaluation import score
 from .finetune import pretrained_for_labels
 
 MAX_TRIAL_ROWS = 400_000

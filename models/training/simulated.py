@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import UNSIGNED, Measures
 from ...drivers.recording import Recording
-from ...drivers.simulator.plant import DAY_S, HOUR_S, START_S, Plant
+from ...drivers.simulator.plant import START_S, Plant
 from ...drivers.simulator.readings import simulate
 from ...drivers.simulator.sites import random_plant
 from ..inputs.both_ways import pieces_both_ways

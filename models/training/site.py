@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import UNSIGNED, Measures, State
 from ...drivers.recording import Floats, Recording
-from ..evaluation import DAY_S, changes, usual_interval_s
+from ..evaluation import changes, usual_interval_s
 from ..inputs.site import Site
 from ..inputs.stream import InputStream
 

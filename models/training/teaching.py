@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...drivers.durations import DAY_S
 from ...drivers.reading import Measures
 from ...drivers.recording import Recording, States
-from ..evaluation import DAY_S, row_seconds
+from ..evaluation import row_seconds
 from ..hindsight import settle
 from .days import day_of
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from plain_pond import PLANT, evening_s, jammed, switches_s, until, week
 
+from pondpower.drivers.durations import DAY_S, HOUR_S
 from pondpower.drivers.simulator.battery import Battery
-from pondpower.drivers.simulator.plant import DAY_S, HOUR_S, START_S
+from pondpower.drivers.simulator.plant import START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.models.forecast.minutes import Minute, MinuteMeans
 from pondpower.models.forecast.routine import Routine

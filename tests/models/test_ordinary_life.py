@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pondpower.drivers.simulator.plant import DAY_S, POND, START_S
+from pondpower.drivers.durations import DAY_S
+from pondpower.drivers.simulator.plant import POND, START_S
 from pondpower.drivers.simulator.readings import simulate
 from pondpower.drivers.simulator.sites import random_plant
 from pondpower.models.detector import Detector

@@ -28,7 +28,8 @@ from pi import (
 )
 from rig_cache import PROJECT
 
-from pondpower.drivers.simulator.plant import DAY_S, POND
+from pondpower.drivers.durations import DAY_S
+from pondpower.drivers.simulator.plant import POND
 from pondpower.drivers.simulator.readings import simulate
 
 pytestmark = needs_containers
