@@ -67,7 +67,7 @@ def goes_on_and_resumes(daemon, subscriber, mend):
     wait_for(lambda: len(flips_heard(subscriber)) == 4)
     wait_for(lambda: "storage" in subscriber.objects(STATUS)[-1]["problems"])
     assert not order(subscriber, action="label", state="grid")["ok"]
-    assert "not running" not in (status := daemon.command("status")) and "storage" in status
+    assert "not running" not in (status := daemon.command("status")) and "Problem    Storage: " in status
     mend()
     wait_for(lambda: "The store works again" in daemon.log and daemon.status())
     assert [row["state"] for row in daemon.rows("flips")] == states
