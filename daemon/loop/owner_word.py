@@ -47,9 +47,15 @@ class OwnerWord:
             detector.believe(view.state, view.probability)
 
     def hear(self, word: PresentLabel, view: View, last: Reading | None, now_s: float) -> View:
-        """Returns the view to go on from, in place of `view`."""
-        self.label_id, self._held = word.label_id, Held(word.state, now_s, last.current if last else None)
-        if view[0] != word.state:
+        """Returns the view to go on from, in place of `view`. `last` is None while the sensor gives no readings.
+
+        A word that overrules the view then holds from the next reading. One that agrees with it must not, since that
+        reading may be the first to show a switch.
+        """
+        self.label_id, overrules = word.label_id, view[0] != word.state
+        if last or overrules:
+            self._held = Held(word.state, now_s, last.current if last else None)
+        if overrules:
             self._overruled = [*self._overruled, Overruled(word.label_id, *view)][-MAX_OVERRULED:]
             self.restart()
         return certain(word.state)

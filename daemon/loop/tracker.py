@@ -69,8 +69,7 @@ class Tracker:
         """
         view = self.owner.take_back(withdrawn)
         if word and word.label_id != self.owner.label_id:
-            # Where the word differs from a silent sensor's last state, the switch came after its last reading.
-            last = self.recent[-1] if self.recent and (sensing or word.state == self.known) else None
+            last = self.recent[-1] if sensing and self.recent else None
             own_view = self._detector.belief()
             if own_view[0] == State.UNKNOWN:  # a model that does not serve the sensor keeps no state
                 own_view = self.state, self.probability

@@ -84,9 +84,18 @@ def test_a_silent_sensor_takes_the_word_up_with_its_next_reading(pond):
     assert pond.feed(DRAIN, 1, after_gap=True).flips == [(GRID, "owner")]
 
 
-def test_a_word_that_agrees_with_a_silent_sensor_does_not_hide_the_next_switch(pond):
-    pond.feed(IDLE).tell(PresentLabel(1, GRID), sensing=False).feed(DRAIN, 8, after_gap=True).feed(IDLE)
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_word_that_agrees_with_a_silent_sensor_does_not_hide_the_next_switch(pond, restarted):
+    pond.feed(IDLE)
+    if restarted:
+        pond.restart()
+    pond.tell(PresentLabel(1, GRID), sensing=False).feed(DRAIN, 8, after_gap=True).feed(IDLE)
     assert pond.flips == [(GRID, "switch"), (BATTERY, "gap"), (GRID, "switch")]
+
+
+def test_nor_does_the_correction_of_a_mistaken_tap(pond):
+    pond.feed(IDLE).tell(PresentLabel(1, BATTERY)).tell(PresentLabel(3, GRID), withdrawn=[1], sensing=False)
+    assert pond.feed(DRAIN, 8, after_gap=True).tracker.state == BATTERY
 
 
 def test_with_no_model_for_the_sensor_the_word_lasts_until_the_current_moves():
