@@ -24,6 +24,14 @@ _LABELLED = (
     "FROM stretches CROSS JOIN standing ON id = label_id "
     "WHERE end_ms > ?1 AND start_ms < ?2 AND (by_owner OR NOT ?3) ORDER BY by_owner, id"
 )
+# The daemon follows a `now` label from its next reading. Until then the old live answer would show again.
+_UNTIL_FOLLOWED = (
+    "SELECT said.end_ms / 1000.0, spans.end_ms / 1000.0, said.state "
+    "FROM stretches AS said CROSS JOIN standing ON standing.id = label_id "
+    "CROSS JOIN spans ON spans.end_ms BETWEEN said.end_ms AND said.end_ms + ?3 AND spans.start_ms <= said.end_ms "
+    "WHERE kind = 'now' AND said.end_ms BETWEEN ?1 - ?3 AND ?2 ORDER BY standing.id"
+)
+FOLLOWED_WITHIN_S = 300
 _SETTLED = f"SELECT {STRETCH} FROM hindsight WHERE end_ms > ? AND start_ms < ? AND certainty >= ?"
 _GRADED = f"SELECT {STRETCH}, certainty >= ?3 FROM hindsight WHERE end_ms > ?1 AND start_ms < ?2"
 
@@ -164,7 +172,8 @@ def corrected(db: Database, since_s: float = 0, until_s: float = math.inf) -> Ti
     """The best that is known. Labels outrank hindsight, which outranks the live answer unless it is unsure."""
     range_ms = to_ms(since_s), to_ms(until_s)
     live, said = db.execute(_DETECTED, range_ms), db.execute(_LABELLED, (*range_ms, False, "[]"))
+    meanwhile = db.execute(_UNTIL_FOLLOWED, (*range_ms, to_ms(FOLLOWED_WITHIN_S)))
     graded = db.execute(_GRADED, (*range_ms, PROBABLE)).fetchall() if has_hindsight(db) else []
     unsure = [row[:3] for row in graded if not row[3]]
     probable = [row[:3] for row in graded if row[3]]
-    return Timeline.of([*unsure, *live, *probable, *said])
+    return Timeline.of([*unsure, *live, *meanwhile, *probable, *said])

@@ -81,6 +81,14 @@ def test_now_reaches_back_only_to_the_last_step(db):
         answers.label_now(db, "cli", BATTERY, at(2))
 
 
+def test_the_old_answer_does_not_show_between_a_now_and_the_next_reading(db):
+    fill(db, 1, detected=[(0, 0.5)], interval_s=60)
+    label = labels.append(db, "cli", "now", [(at(0.4), at(0.5) - 40, GRID)])
+    assert [part.state for part in timeline.corrected(db).stretches()] == [BATTERY, GRID]
+    undo.take_back(db, "cli", label.id)
+    assert timeline.corrected(db).stretches()[0].end_s == at(0.5)
+
+
 def test_anything_can_be_undone_and_nothing_is_removed(db):
     first = labels.append(db, "cli", "stretch", [(0, 10, GRID)])
     labels.append(db, "web", "stretch", [(5, 20, BATTERY)])
