@@ -72,7 +72,9 @@ class Detection:
         first = max(carried - 1, 0)
         is_new = np.append(self._last_is_new, new) if carried else new
         spans.add(self._scratch, joined[first:], self._run, lasts[first:] & (is_new[:-1] | is_new[1:]))
-        rows = [row for row in self._changes(found) if new[row]]
+        around = np.concatenate([[self._last_is_new], new, [True]])
+        among_new = new | (around[:-2] & around[2:])  # such as a reading that was noted by hand
+        rows = [row for row in self._changes(found) if among_new[row]]
         flips.add(self._scratch, [self._flip(joined, lasts, carried + row, probabilities[row]) for row in rows])
         self._recent, self._last_is_new = joined[-2 * gaps.NEIGHBOURS :], bool(new[-1])
         return found, len(rows)

@@ -14,6 +14,12 @@ from .database import Database, open_database, transaction, upgrade
 from .timeline import STOPPED, Stretch
 from .units import to_ms
 
+# New readings lie close on both sides, so the flip was found in a few scattered ones.
+_WITHIN_A_STAGED_SPAN = (
+    "(SELECT start_ms FROM scratch.spans WHERE end_ms >= time_ms ORDER BY end_ms LIMIT 1) < time_ms "
+    "AND (SELECT start_ms FROM scratch.spans WHERE end_ms > time_ms ORDER BY end_ms LIMIT 1) <= time_ms"
+)
+
 
 @contextmanager
 def open_scratch(folder: Path) -> Iterator[Database]:
@@ -59,6 +65,7 @@ def merge(
         db.execute("INSERT OR IGNORE INTO main.summaries SELECT * FROM scratch.summaries")
         if revised_s:
             _drop_revised(db, *map(to_ms, revised_s))
+        _drop_flips(db, _WITHIN_A_STAGED_SPAN)
         db.execute(
             "INSERT INTO main.flips SELECT * FROM scratch.flips AS new WHERE NOT EXISTS "
             "(SELECT 1 FROM main.flips WHERE time_ms = new.time_ms AND state = new.state)"
@@ -78,7 +85,7 @@ def merge(
 
 
 def _drop_revised(db: Database, start_ms: int, end_ms: int) -> None:
-    """Take out what earlier imports found in a range. A flip stays if it was found again, or has been answered."""
+    """Take out what earlier imports found in a range."""
     db.execute(
         "UPDATE main.blocks SET data = (SELECT data FROM scratch.revised WHERE id = blocks.id) "
         "WHERE id IN (SELECT id FROM scratch.revised) AND NOT thinned"
@@ -88,9 +95,14 @@ def _drop_revised(db: Database, start_ms: int, end_ms: int) -> None:
         "UPDATE main.spans SET start_ms = ?2 WHERE run < 0 AND start_ms BETWEEN ?1 AND ?2 AND end_ms > ?2",
         (start_ms, end_ms),
     )
+    _drop_flips(db, "time_ms > ? AND time_ms <= ?", start_ms, end_ms)
+
+
+def _drop_flips(db: Database, condition: str, *values: int) -> None:
+    """Those of earlier imports. A flip stays if it was found again, or has been answered."""
     db.execute(
-        "DELETE FROM main.flips WHERE run < 0 AND time_ms > ? AND time_ms <= ? "
+        f"DELETE FROM main.flips WHERE run < 0 AND {condition} "
         "AND (time_ms, state) NOT IN (SELECT time_ms, state FROM scratch.flips) "
         "AND id NOT IN (SELECT flip_id FROM main.labels WHERE flip_id IS NOT NULL)",
-        (start_ms, end_ms),
+        values,
     )
