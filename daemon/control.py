@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from ..drivers.errors import PondpowerError
-from .datadir import folder_handle
+from .datadir import folder_handle, is_held
 from .problems import DISMISSED, NOT_RAISED, STOPPED
 
 SOCKET_NAME = "daemon.sock"
@@ -73,11 +73,16 @@ def ask_daemon(data_dir: Path, request: Request = Request.STATUS) -> DaemonStatu
         return None
 
 
+def why_no_answer(data_dir: Path) -> str:
+    """For the owner, after `ask_daemon` gave None."""
+    return "not answering" if is_held(data_dir) else "not running"
+
+
 def dismiss_stop(data_dir: Path) -> str:
     """Returns what to tell the owner."""
     before = ask_daemon(data_dir)
     if not (before and ask_daemon(data_dir, Request.DISMISS)):
-        raise PondpowerError("the daemon is not running, so nothing was dismissed")
+        raise PondpowerError(f"the daemon is {why_no_answer(data_dir)}, so nothing was dismissed")
     return DISMISSED if STOPPED in before.problems else NOT_RAISED
 
 

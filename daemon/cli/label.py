@@ -12,7 +12,7 @@ from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..access import open_store
 from ..clock import daemon_time_s
-from ..control import ask_daemon
+from ..control import ask_daemon, why_no_answer
 from ..datadir import is_held
 from ..labelling import answers, present
 from ..labelling.answers import LONG_STRETCH_S, label_now, label_stretch
@@ -60,8 +60,10 @@ def now(state: State, note: str, config_path: Path) -> None:
         click.echo(made.receipt())
     if made.stretches[-1].end_s > now_s + 1:
         click.echo("The readings do not show that yet, so the label covers the next five minutes", err=True)
-    status = ask_daemon(data_dir)
-    click.echo(present.outcome(state.word, status.source if status else None), err=True)
+    if status := ask_daemon(data_dir):
+        click.echo(present.outcome(state.word, status.source), err=True)
+    else:
+        click.echo(f"The daemon is {why_no_answer(data_dir)}, so nothing has been published yet", err=True)
 
 
 @label.command()

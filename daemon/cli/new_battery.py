@@ -27,8 +27,9 @@ def new_battery(text: str | None, config_path: Path, undo: bool) -> None:
     day = parse_day(text, today) if text else None
     with open_store(data_dir) as db:
         if not undo:
-            batteries.mark(db, day or today)
-            click.echo(f"Marked a new battery on {day or today}. `pondpower new-battery --undo` takes that back")
+            day = day or today
+            batteries.mark(db, day)
+            click.echo(f"Marked a new battery on {day}. `pondpower new-battery {day} --undo` takes that back")
             return
         marked = [one for one in batteries.fitted(db) if day in (one, None)]
         if not marked:

@@ -8,7 +8,7 @@ import msgspec
 
 from ..learning import registry
 from ..problems import STOPPED, title_of
-from ..reports.status import read_status
+from ..reports.status import UNREACHABLE, read_status
 from ..times import at_on, parse_time
 from .options import config_option, read_config
 
@@ -29,6 +29,7 @@ def status(config_path: Path, as_json: bool) -> None:
     sure = f" since {_plainly(found.since)}, {found.confidence}% sure" if found.since else ""
     day = found.today
     share = f", {day.capacity_percent}% of what it first gave" if day and day.capacity_percent else ""
+    counts = "" if found.sensor == UNREACHABLE else f" ({found.samples} readings, {found.dropped} dropped)"
     lines = {
         "Daemon": "running" if found.running else "not running",
         "Source": found.source + sure,
@@ -36,7 +37,7 @@ def status(config_path: Path, as_json: bool) -> None:
         "Battery": found.voltage is not None and f"{found.voltage:.2f} V, {found.current:+.2f} A",
         "Today": day and f"{day.battery_hours:.1f} h on the battery and {day.grid_hours:.1f} h on the grid",
         "Capacity": day and day.capacity_ah and f"{day.capacity_ah} Ah usable{share}",
-        "Sensor": found.running and f"{found.sensor} ({found.samples} readings, {found.dropped} dropped)",
+        "Sensor": found.running and found.sensor + counts,
         "Broker": found.broker + (f", {unsent} flip{'s' * (unsent > 1)} waiting" if unsent else ""),
         "Model": registry.name_in_use(config.data_dir),
         "Accuracy": found.self_check and found.self_check.sentence(),

@@ -44,10 +44,8 @@ def is_withdrawn(db: Database, label_id: int) -> bool:
     return bool(timeline.labelled(db, start_s, end_s, owner_only=True).at(end_s - TICK_S / 2)[0] != state)
 
 
-def outcome(said: str, source: str | None) -> str:
-    """What became of a `now` label, given the daemon's `source` after it, or None with no daemon."""
-    if source is None:
-        return "The daemon is not running, so nothing was published"
+def outcome(said: str, source: str) -> str:
+    """What became of a `now` label, given the daemon's `source` after it."""
     if source == State.UNKNOWN.word:
         return "The source stays unknown until the sensor gives good readings"
     return f"The source is now {source}" if source == said else f"The source is still {source}"

@@ -99,7 +99,8 @@ def check_sensor(config: Config) -> Iterator[Finding]:
     if status := ask_daemon(config.data_dir):  # it has the port
         return _check_through_daemon(config, status)
     if is_held(config.data_dir):
-        return iter([Finding("warn", "sensor", "not checked: the daemon has it, and cannot be asked")])
+        fault = "the daemon has it, and does not answer. If this lasts, run `sudo systemctl restart pondpower`"
+        return iter([Finding("FAIL", "sensor", fault)])
     return try_sensor(config.sensor)
 
 

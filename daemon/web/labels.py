@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from ...drivers.errors import InputError
 from ...drivers.reading import State
 from ..clock import daemon_time_s, horizon_s
-from ..control import ask_daemon
+from ..control import ask_daemon, why_no_answer
 from ..labelling import answers, questions
 from ..store import labels, samples, undo
 from ..store.database import Database
@@ -39,8 +39,8 @@ def page() -> str:
 
 @routes.post("/now")
 def now() -> ResponseReturnValue:
-    if not ask_daemon(config().data_dir):
-        raise InputError("pondpower is not running, so there is no reading of this moment to label")
+    if not ask_daemon(data_dir := config().data_dir):
+        raise InputError(f"pondpower is {why_no_answer(data_dir)}, so there is no reading of this moment to label")
     return _record(lambda db, now_s: answers.label_now(db, ORIGIN, _state(), now_s, _note()))
 
 
