@@ -30,6 +30,7 @@ TIME = _set("timestamp datetime time ts t epoch unix unixtime date when millis c
 DATE = _set("date day datum")
 STATE = _set("state status label source")
 STATE_EXTRAS = _set("circuit power pump true")
+SOURCES = _set("battery batt grid mains")
 UNITS = MILLIS | _set("s sec seconds v volts vdc a amps adc w kw utc gmt")
 NEXT_ROW = " / "  # joins the parts of a name that takes several rows
 
@@ -56,6 +57,8 @@ class Layout(NamedTuple):
 
 
 def words_in(name: str) -> Words:
+    if re.search("(?i)current|amp", name):  # in `24V battery current` the volts only say which battery
+        name = re.sub(r"(?i)(?<![\d.])(12|24|36|48) ?v(dc)?(?![a-z])", " ", name)
     spaced = re.sub(r"(?i)(power|voltage|current|batt?)(kw|m[vaw])(?![a-z])", r"\1 \2", name)  # PowerkW, but not PeakW
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", spaced).lower()  # busVoltage, but not mV
     spaced = re.sub(r"(?:(k)ilo|(m)illi)[-_ ]?(?=watt|volt|amp)(.)[a-z]*", r" \1\2\3", spaced)
@@ -78,8 +81,16 @@ def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
         discharge = _other_half(names, current, role)
     # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.
     guessed = find_exact(names, "probability") and not find_exact(names, "detected")
-    state = _choose(names, "state", options.state_column or (NO_COLUMN if guessed else None), _state_rank)
-    return Layout(voltage, current, discharge, state)
+    given = options.state_column or (NO_COLUMN if guessed else None)
+    state = _choose(names if given else [*map(_without_legend, names)], "state", given, _state_rank)
+    return Layout(voltage, current, discharge, state and Column(state.position, names[state.position]))
+
+
+def _without_legend(name: str) -> str:
+    """`State (battery/grid)` and `Label (1=battery)` explain their values. `Status (battery)` is something else."""
+    title, *rest = re.split(rf"[(\[]|{NEXT_ROW}", name, maxsplit=1)
+    sources = words_in("".join(rest)) & SOURCES
+    return title if len(sources) > 1 or (sources and re.search("[=:]", rest[0])) else name
 
 
 def _other_half(names: Sequence[str], charge: Column, role: str) -> Column | None:

@@ -46,6 +46,14 @@ def possible_orders(text: str) -> list[DateOrder]:
     return ["dmy", "mdy", "ymd"] if date["mark"] == "-" and len(date["last"]) == 2 else ["dmy", "mdy"]
 
 
+def only_the_year_moves(text: str, following: str) -> bool:
+    """As from 26/10/24 to 26/10/25, which are more likely to be two days of 2026."""
+    one, other = SHORT_FIRST.search(text), SHORT_FIRST.search(following)
+    if not (one and other and len(one["last"]) == 2):
+        return False
+    return one["date"][:-2] == other["date"][:-2] and abs(int(one["last"]) - int(other["last"])) == 1
+
+
 def parse_moment(text: str, order: DateOrder | None) -> datetime | None:
     def year_first(date: re.Match[str]) -> str:
         parts = dict(zip(order or "", re.findall(r"\d+", date[0]), strict=True))
@@ -54,6 +62,7 @@ def parse_moment(text: str, order: DateOrder | None) -> datetime | None:
     text = re.sub(r"(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3 ", " ".join(text[:100].split()))
     # dateutil would take GMT+1 for an hour behind, and does not know these marks around a date.
     text = re.sub(r"(?i)(UTC|GMT) ?(?=[-+]\d)|(?<=\d)[T_:](?= )|[\[\]]", " ", text)
+    text = re.sub(r"(?i)(?<= (?:1[3-9]|2[0-3]):00) ?p\.?m\.?", "", text)  # 14:00 PM
     text, day_ends = re.subn(r"(?<= )24:00", "00:00", text)
     if NO_ORDER_OR_CUT_OFF.search(text):
         return None

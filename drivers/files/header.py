@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from ..errors import InputError
 from .columns import GROUPS, NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
-from .dates import is_moment
+from .dates import TIME_OF_DAY, WHOLE_DAY, is_moment
 from .text import MAX_COLUMNS
 
 SEPARATORS = ";\t|,"  # the comma is last because it may be a decimal comma
@@ -54,7 +54,10 @@ def find_header(text: str) -> Header:
         if any(re.match(r"[^\W\d]+\d", cell) and has_values([below]) for cell, below in pairs):
             names, first_row = _joined(names, rows[number]), number + 1
     example = rows[data[0]]
-    if len(example) > len(names) and is_moment(example[len(names)]):
+    clocks = [k for k, (day, clock) in enumerate(pairwise(example), 1) if _is_cut_in_two(day, clock)]
+    if separator == " " and clocks and len(example) == len(names) + 1:
+        names = [*names[: clocks[0]], "", *names[clocks[0] :]]
+    elif len(example) > len(names) and is_moment(example[len(names)]):
         names = [*names, ""]
     elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
         if names[0]:
@@ -69,16 +72,31 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def has_values(cells: list[str]) -> bool:
-    """Whether any is a number or a time. A name such as `12V battery` is neither."""
-    return any(re.match(r"\W{0,3}\d", cell) and not re.search(r"[^\W\d]{4}", cell) for cell in cells)
+    """Whether any is a number or a time. A name such as `12V battery` is neither, and nor is `0/1` among units."""
+    values = [cell for cell in cells if re.match(r"\W{0,3}\d", cell) and not re.search(r"[^\W\d]{4}", cell)]
+    if values and _count_units([cell for cell in cells if not re.search(r"\d", cell)]):
+        return any(is_moment(cell) or re.fullmatch(r"[-+]?[\d.,:]+", cell) for cell in values)
+    return bool(values) or any(re.fullmatch(r"(?i)\d+[.,]\d+ ?volts?", cell) for cell in cells)
 
 
-def _separator(lines: Iterable[str]) -> str:
+def _is_cut_in_two(day: str, clock: str) -> bool:
+    return bool(WHOLE_DAY.fullmatch(day) and TIME_OF_DAY.fullmatch(clock))
+
+
+def _separator(lines: Collection[str]) -> str:
     def is_data(cells: list[str]) -> bool:
         return len(cells) > 1 and has_values(cells)
 
     counts = {mark: sum(is_data(split_cells(line, mark)) for line in lines) for mark in SEPARATORS}
-    return next((mark for mark, count in counts.items() if count > max(counts.values()) / 2), " ")
+    best = next((mark for mark, count in counts.items() if count > max(counts.values()) / 2), " ")
+    return " " if best == "," and _has_spaces_and_decimal_commas(lines) else best
+
+
+def _has_spaces_and_decimal_commas(lines: Collection[str]) -> bool:
+    """Whether the names have no comma, and no word below them has more than a number's one."""
+    names = (above for above, below in pairwise(lines) if has_values(below.split()) and not has_values(above.split()))
+    words = (word for line in lines if has_values(line.split()) for word in line.split() if "," in word)
+    return "," not in next(names, ",") and all(re.fullmatch(r"[-+]?\d+,\d+[a-zA-Z]*", word) for word in words)
 
 
 def _with_rows_above(rows: NumberedRows, head: int) -> list[str]:

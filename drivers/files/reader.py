@@ -22,7 +22,8 @@ from .ordering import Rows, SortedDays
 from .sheets import check_not_swapped, choose_sheets
 from .table import Table
 from .text import copy_pipe
-from .timestamps import Timestamps, is_table_without_dates, time_columns
+from .time_columns import is_table_without_dates, time_columns
+from .timestamps import Timestamps
 from .values import is_plain, read_numbers, read_states
 from .workbook import is_workbook, save_sheets
 
@@ -167,7 +168,7 @@ class LogFile:
                 f"no valid reading from row {first_dropped} on: a value is missing, or over {MAX_VOLTS:g} V or "
                 f"{MAX_AMPS:g} A. If a column is in mV or mA, put that in its name"
             )
-        if timestamps.assumed_zone:
+        if timestamps.local.assumed_zone:
             log.info("%s: the times have no offset, and are taken as local. If they are not, give --zone", where)
         if first_dropped:
             message = "%s: left out %d of %d rows with no valid reading, first row %d"

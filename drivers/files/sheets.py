@@ -15,7 +15,7 @@ from .header import NoReadingsError, has_values
 from .home_assistant import History
 from .options import DateOrder, ReadOptions
 from .table import Table
-from .timestamps import time_columns
+from .time_columns import time_columns
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # as a date cell is saved
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")

@@ -17,8 +17,10 @@ STATE_WORDS: dict[str, int] = {
     **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
     "stopped": STOPPED,
 }
+# As a name such as `State (1=grid)` says it.
+ONE_IS_GRID = re.compile(r"(?i)\b1 ?[=:] ?(on )?(grid|mains)|\b0 ?[=:] ?(on )?batt|(grid|mains) ?= ?1|batt(ery)? ?= ?0")
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
-QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw)?", re.ASCII)
+QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw|volts?|amps?|watts?)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 HUGE = 1e20  # past any reading or time, and too small to overflow
 MARKS = {"point": ".", "comma": ",", None: None}
@@ -75,6 +77,6 @@ def read_states(table: Table, cells: Cells, column: Column) -> Floats:
                 f"`{text}` under `{column.name}` is not battery, grid, 1, 0 or empty. "
                 "If that column holds no labels, give --state-column none"
             )
-        return STATE_WORDS[word]
+        return 1 - STATE_WORDS[word] if word in ("0", "1") and ONE_IS_GRID.search(column.name) else STATE_WORDS[word]
 
     return np.nan_to_num(table.convert(cells, parse), nan=State.UNKNOWN)

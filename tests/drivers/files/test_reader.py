@@ -43,6 +43,14 @@ def times(read):
 
 PLAIN = f"timestamp,voltage,current,state\n{T},26.5,3.25,grid\n{T + 10},26.1,-4.5,battery\n{T + 20},26,-4.75,\n"
 LINES = PLAIN.splitlines(keepends=True)
+
+
+def with_times(names, spelling):
+    """PLAIN, with the time in other columns. `spelling` gets the seconds."""
+    rows = (spelling.format(5 + 10 * k) + line[10:] for k, line in enumerate(LINES[1:]))
+    return LINES[0].replace("timestamp", names) + "".join(rows)
+
+
 SAVED = {
     "plain": PLAIN,
     "gzip": gzip.compress(PLAIN.encode()),
@@ -67,6 +75,21 @@ SAVED = {
     "two logs joined": "".join([*LINES[:2], LINES[0], *LINES[2:]]),
     "totals": PLAIN + "Average,26.2,-2,see above\n",
     "units row": LINES[0] + "s,V,A,\n" + "".join(LINES[1:]),
+    "units row with digits": LINES[0]
+    + "s,[V],[mA],0/1\n"
+    + f"{T},26.5,3250,0\n{T + 10},26.1,-4500,1\n{T + 20},26,-4750,\n",
+    "totals with a date": with_times("time", "2026-06-21 14:30:{:02}") + "Total for June 2026,26.2,-2,\n",
+    "a column of AM and PM": with_times("Date,Time,AM/PM", "6/21/2026,2:30:{:02},PM"),
+    "the same beside a whole time": with_times("When,Half", "2026-06-21 02:30:{:02},p.m."),
+    "the same beside 24 hours": with_times("Date,Time,Period", "6/21/2026,14:30:{:02},PM"),
+    "weekdays": with_times("Day,Date,Time", "Sun,21/06/2026,14:30:{:02}"),
+    "a run time": with_times("Run time,Logged at", "{0},2026-06-21 14:30:{0:02}"),
+    "spaces in the times too": with_times("timestamp", "2026-06-21 14:30:{:02}").replace(",", " "),
+    "spaces and decimal commas": PLAIN.replace(",", " ").replace(".", ","),
+    "the battery's size in the names": PLAIN.replace("voltage,current", "24V Battery Voltage,24V Battery Current"),
+    "states explained": PLAIN.replace("state", "State (battery/grid)"),
+    "one for battery": PLAIN.replace("grid", "0").replace("battery", "1").replace("state", "Label [1 = battery]"),
+    "one for grid": PLAIN.replace("grid", "1").replace("battery", "0").replace("state", "State (1=grid)"),
     "group names above": "Time,Panel,,Battery,,Pump\n,Voltage,Current,Voltage,Current,State\n"
     + "".join(line.replace(",", ",70,9,", 1) for line in LINES[1:]),
     "a title as wide as the table": "Site,Pond,,\n" + PLAIN,
@@ -129,6 +152,7 @@ def test_ways_of_saving(read, way):
         "21.06.26 14:30:05",
         "21.06.2026 14.30.05",
         "6/21/26 2:30:05 PM",
+        "6/21/26 14:30:05 PM",
         "6/21/2026, 2:30:05\u202fp.m.",
         "21-Jun-2026 14:30:05",
         "June 21st, 2026 at 2:30:05 pm",
@@ -153,6 +177,39 @@ def test_spreadsheet_day_numbers(times):
 def test_midnight_and_noon(times):
     midnight = T - 52205
     assert times("6/21/2026", "6/21/2026 12:01 AM", "6/21/2026 12:01 PM") == [midnight, midnight + 60, midnight + 43260]
+
+
+def test_an_hour_alone(times):
+    assert times("21/06/2026 8am", "21/06/2026 2 PM") == [T - 52205 + hour * 3600 for hour in (8, 14)]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_twelve_hour_clock_needs_its_am_and_pm(times, direction):
+    with pytest.raises(InputError, match=r"row \d+: .* lost their AM or PM"):
+        times(*[f"2026-06-21 {hour % 12 or 12}:00" for hour in range(6, 20)][::direction])
+    assert len(times(*(f"2026-06-21 {hour}:00" for hour in (12, 1, 7, 3, 11, 9)))) == 6
+
+
+def test_a_year_that_may_come_first_needs_the_option(times):
+    days = "26/06/20 14:30:05", "26/06/21 14:30:05"
+    with pytest.raises(InputError, match=r"unless the year comes first\. Give --date-order ymd"):
+        times(*days)
+    assert times(*days, date_order="ymd") == [T - 86400, T]
+
+
+@pytest.mark.parametrize("step_s", [60, 70, 1800])
+def test_a_repeated_hour_that_was_sorted_is_named_or_skipped(times, step_s):
+    moments = range(1_792_890_000 - 14400, 1_792_890_000 + 14400, step_s)  # the clocks go back in the middle
+    cells = sorted(f"{datetime.fromtimestamp(moment, ZoneInfo('Europe/Berlin')):%F %T}" for moment in moments)
+    with pytest.raises(InputError, match="the hour that came twice are mixed"):
+        times(*cells, zone="Europe/Berlin")
+    outside = [moment for moment in moments if not -3600 <= moment - 1_792_890_000 < 3600]
+    assert times(*cells, zone="Europe/Berlin", skip_bad_rows=True) == outside
+
+
+def test_a_status_of_the_battery_is_no_label_and_units_may_be_words(read):
+    assert read(PLAIN.replace("state", "Status (battery)")) == UNLABELLED
+    assert read("Volts,Amps\n26.5 volts,-4 amps\n") == [(0, 26.5, -4, -1)]
 
 
 def test_an_ambiguous_date_needs_the_option(times):
