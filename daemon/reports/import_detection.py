@@ -1,17 +1,17 @@
 """The states, spans and flips of imported readings. A log in pieces, in any order, gives those of the whole."""
 
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.durations import DAY_S
+from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats, Recording
 from ...models.detector import Detector
 from .. import gaps
 from ..store import flips, samples, spans, staging
-from ..store.blocks import Samples
+from ..store.blocks import Samples, edges
 from ..store.database import Database
 from ..store.units import just_after
 
@@ -64,20 +64,30 @@ class Detection:
         return (start_s, end_s) if end_s > start_s else None
 
     def _detect(self, times_s: Floats, volts: Floats, amps: Floats, new: NDArray[np.bool_]) -> tuple[Samples, int]:
-        """Stage the spans and flips of the rows that are `new`. Returns all rows with their states, and the flips."""
+        """Stage the spans and flips of the rows that are `new`. Returns all rows, and how many flips are news."""
         states, probabilities = self._detector.run(times_s, volts, amps)
         found = Samples.of(times_s, volts, amps, states, probabilities)
         joined, carried = Samples.join([self._recent, found]), len(self._recent)
         lasts = gaps.unbroken(joined.times)
         first = max(carried - 1, 0)
+        new = new | self._scattered(times_s, new)
         is_new = np.append(self._last_is_new, new) if carried else new
         spans.add(self._scratch, joined[first:], self._run, lasts[first:] & (is_new[:-1] | is_new[1:]))
-        around = np.concatenate([[self._last_is_new], new, [True]])
-        among_new = new | (around[:-2] & around[2:])  # such as a reading that was noted by hand
-        rows = [row for row in self._changes(found) if among_new[row]]
-        flips.add(self._scratch, [self._flip(joined, lasts, carried + row, probabilities[row]) for row in rows])
+        rows = [row for row in self._changes(found) if new[row]]
+        seen = [self._flip(joined, lasts, carried + row, probabilities[row]) for row in rows]
+        flips.add(self._scratch, seen)
         self._recent, self._last_is_new = joined[-2 * gaps.NEIGHBOURS :], bool(new[-1])
-        return found, len(rows)
+        return found, sum(not flips.between(self._db, flip.time_s, just_after(flip.time_s)) for flip in seen)
+
+    def _scattered(self, times_s: Floats, new: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows amid new ones that only a few imported readings cover, such as notes made by hand."""
+        found = np.zeros_like(new)
+        for start, end in pairwise(edges(new)):
+            amid = (start > 0 or self._last_is_new) and (end < len(new) or end - start == 1)
+            found[start:end] = amid and not new[start] and times_s[end - 1] - times_s[start] < HOUR_S
+        if found.any() and any(block.run >= 0 for block in samples.blocks(self._db, times_s[0], times_s[-1])):
+            return np.zeros_like(new)
+        return found
 
     def _changes(self, found: Samples) -> list[int]:
         rows = np.flatnonzero(found.detected != State.UNKNOWN)

@@ -14,12 +14,6 @@ from .database import Database, open_database, transaction, upgrade
 from .timeline import STOPPED, Stretch
 from .units import to_ms
 
-# New readings lie close on both sides, so the flip was found in a few scattered ones.
-_WITHIN_A_STAGED_SPAN = (
-    "(SELECT start_ms FROM scratch.spans WHERE end_ms >= time_ms ORDER BY end_ms LIMIT 1) < time_ms "
-    "AND (SELECT start_ms FROM scratch.spans WHERE end_ms > time_ms ORDER BY end_ms LIMIT 1) <= time_ms"
-)
-
 
 @contextmanager
 def open_scratch(folder: Path) -> Iterator[Database]:
@@ -65,7 +59,9 @@ def merge(
         db.execute("INSERT OR IGNORE INTO main.summaries SELECT * FROM scratch.summaries")
         if revised_s:
             _drop_revised(db, *map(to_ms, revised_s))
-        _drop_flips(db, _WITHIN_A_STAGED_SPAN)
+        _drop_flips(db, _amid_new("flips.time_ms"))
+        both_ends = f"{_amid_new('spans.start_ms')} AND {_amid_new('spans.end_ms')}"
+        db.execute(f"DELETE FROM main.spans WHERE run < 0 AND {both_ends}")
         db.execute(
             "INSERT INTO main.flips SELECT * FROM scratch.flips AS new WHERE NOT EXISTS "
             "(SELECT 1 FROM main.flips WHERE time_ms = new.time_ms AND state = new.state)"
@@ -96,6 +92,15 @@ def _drop_revised(db: Database, start_ms: int, end_ms: int) -> None:
         (start_ms, end_ms),
     )
     _drop_flips(db, "time_ms > ? AND time_ms <= ?", start_ms, end_ms)
+
+
+def _amid_new(column: str) -> str:
+    """SQL for whether staged spans lie on both sides of a time. Only a few scattered readings can have led to it."""
+    before, after = (
+        f"(SELECT new.start_ms FROM scratch.spans AS new WHERE new.end_ms {sign} {column} ORDER BY new.end_ms LIMIT 1)"
+        for sign in (">=", ">")
+    )
+    return f"{before} < {column} AND {after} <= {column}"
 
 
 def _drop_flips(db: Database, condition: str, *values: int) -> None:

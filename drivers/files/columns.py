@@ -14,7 +14,7 @@ def _set(text: str) -> Words:
     return frozenset(text.split())
 
 
-VOLTAGE = _set("voltage volts volt v u mv vbat vbatt vbus ubat vdc spannung spanning tension voltaje")
+VOLTAGE = _set("voltage volts volt v u mv vbat vbatt vbus ubat vdc spannung spanning tension tensión voltaje")
 CURRENT = _set("current amperage amps amp ampere amperes a i ma ibat ibatt idc strom stroom courant corriente")
 MILLIS = _set("mv ma mw ms millis milliseconds")
 BATTERY = _set("battery batt bat batterie vbat vbatt ubat ibat ibatt")
@@ -57,8 +57,6 @@ class Layout(NamedTuple):
 
 
 def words_in(name: str) -> Words:
-    if re.search("(?i)current|amp", name):  # in `24V battery current` the volts only say which battery
-        name = re.sub(r"(?i)(?<![\d.])(12|24|36|48) ?v(dc)?(?![a-z])", " ", name)
     spaced = re.sub(r"(?i)(power|voltage|current|batt?)(kw|m[vaw])(?![a-z])", r"\1 \2", name)  # PowerkW, but not PeakW
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", spaced).lower()  # busVoltage, but not mV
     spaced = re.sub(r"(?:(k)ilo|(m)illi)[-_ ]?(?=watt|volt|amp)(.)[a-z]*", r" \1\2\3", spaced)
@@ -67,6 +65,8 @@ def words_in(name: str) -> Words:
 
 
 def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
+    if not (options.current_column or options.discharge_column or _best(names, _amps_rank)):
+        names = [*map(_without_nominal_volts, names)]
     voltage = _required(names, "voltage", options.voltage_column, _voltage_rank)
     if options.power_column and options.current_column:
         raise InputError("give --current-column or --power-column, but not both")
@@ -82,15 +82,22 @@ def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
     # Beside a probability, as in the flips export, a state is a model's guess and must not become a label.
     guessed = find_exact(names, "probability") and not find_exact(names, "detected")
     given = options.state_column or (NO_COLUMN if guessed else None)
-    state = _choose(names if given else [*map(_without_legend, names)], "state", given, _state_rank)
+    is_plain = given or any(_state_rank(words_in(name)) > 1 for name in names)
+    state = _choose(names if is_plain else [*map(_without_legend, names)], "state", given, _state_rank)
     return Layout(voltage, current, discharge, state and Column(state.position, names[state.position]))
+
+
+def _without_nominal_volts(name: str) -> str:
+    """In `24V battery current` the volts only say which battery."""
+    is_current = re.search("(?i)current|amp", name)
+    return re.sub(r"(?i)(?<![\d.])(12|24|36|48) ?v(dc)?(?![a-z])", "", name).strip() if is_current else name
 
 
 def _without_legend(name: str) -> str:
     """`State (battery/grid)` and `Label (1=battery)` explain their values. `Status (battery)` is something else."""
     title, *rest = re.split(rf"[(\[]|{NEXT_ROW}", name, maxsplit=1)
     sources = words_in("".join(rest)) & SOURCES
-    return title if len(sources) > 1 or (sources and re.search("[=:]", rest[0])) else name
+    return title if len(sources) > 1 or (sources and re.search("[=:01]", rest[0])) else name
 
 
 def _other_half(names: Sequence[str], charge: Column, role: str) -> Column | None:

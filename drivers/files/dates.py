@@ -1,6 +1,7 @@
 """Dates and times as people spell them. dateutil reads them, but it is not left to guess the order of a date."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -25,7 +26,7 @@ WHOLE_DAY = re.compile(
     r"(?:[ T]+(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM)(?:Z|[-+][\d:]+)?)?",
     re.IGNORECASE,
 )
-TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?", re.IGNORECASE)
+TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?\s?m\.?)?", re.IGNORECASE)
 # 260621 could be in any order. 2026-06-2 and 2026-06-21 1 have lost their ends.
 NO_ORDER_OR_CUT_OFF = re.compile(r"(?<!\d)\d{6}(?!\d)|^\d{4}-0\d-\d$|^\d+[-/.]\d+[-/.]\d+[ T]\d\d?$")
 NO_DATE, OTHER_DATE = datetime(1, 1, 1), datetime(4, 3, 2)
@@ -62,6 +63,7 @@ def parse_moment(text: str, order: DateOrder | None) -> datetime | None:
     text = re.sub(r"(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3 ", " ".join(text[:100].split()))
     # dateutil would take GMT+1 for an hour behind, and does not know these marks around a date.
     text = re.sub(r"(?i)(UTC|GMT) ?(?=[-+]\d)|(?<=\d)[T_:](?= )|[\[\]]", " ", text)
+    text = re.sub(r"(?i)\b([ap])\. m\.", r"\1m", text)
     text = re.sub(r"(?i)(?<= (?:1[3-9]|2[0-3]):00) ?p\.?m\.?", "", text)  # 14:00 PM
     text, day_ends = re.subn(r"(?<= )24:00", "00:00", text)
     if NO_ORDER_OR_CUT_OFF.search(text):
@@ -89,8 +91,11 @@ def find_zone(name: str) -> tzinfo:
 
 
 def zone_in_name(name: str) -> tzinfo | None:
-    """That of a column such as `Time (UTC)` or `Date Time, GMT-05:00`."""
-    if not (offset := re.search(r"(?i)(?:UTC|GMT) ?([-+\u2212]) ?(\d+(?:[:.,]\d+)?)", name)):
+    """That of a column such as `Time (UTC)`, `Date Time, GMT-05:00`, `Time (+02:00)` or `Time (Europe/Paris)`."""
+    for place in re.findall(r"[A-Z][a-z]+(?:/[A-Z][\w-]+)+", name):
+        with suppress(InputError):  # such as Date/Time
+            return find_zone(place)
+    if not (offset := re.search(r"(?i)(?:UTC|GMT|[(\[](?=.\d\d:\d\d)) ?([-+\u2212]) ?(\d+(?:[:.,]\d+)?)", name)):
         return UTC if words_in(name) & {"utc", "gmt"} else None
     try:
         return find_zone(offset[1].replace("\u2212", "-") + offset[2])

@@ -94,8 +94,9 @@ def _separator(lines: Collection[str]) -> str:
 
 def _has_spaces_and_decimal_commas(lines: Collection[str]) -> bool:
     """Whether the names have no comma, and no word below them has more than a number's one."""
-    names = (above for above, below in pairwise(lines) if has_values(below.split()) and not has_values(above.split()))
-    words = (word for line in lines if has_values(line.split()) for word in line.split() if "," in word)
+    data = {line for line in lines if has_values(re.split("[ ,]", line))}
+    names = (above for above, below in pairwise(lines) if below in data and above not in data)
+    words = (word for line in data for word in line.split() if "," in word)
     return "," not in next(names, ",") and all(re.fullmatch(r"[-+]?\d+,\d+[a-zA-Z]*", word) for word in words)
 
 

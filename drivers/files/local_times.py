@@ -15,7 +15,8 @@ from .table import Table
 EPOCH = datetime(1970, 1, 1)
 HOUR_MS, DAY_MS = HOUR_S * MILLI, DAY_S * MILLI
 QUARTER_HOUR_MS = HOUR_MS // 4  # every zone changes its clocks on one
-LEAST_WRAP_MS = 8 * HOUR_MS  # from 11:00 to 2:00 on a 12-hour clock is nine hours back
+LEAST_WRAP_MS = 6 * HOUR_MS  # as from 11:00 to 5:00 on a 12-hour clock
+PACE_ROWS = 60  # enough for a log whose rows share their minutes
 RowNumbers: TypeAlias = "pd.Index[int]"
 
 
@@ -50,7 +51,7 @@ class LocalTimes:
         times_ms, twice = first_ms.copy(), first_ms < last_ms
         if twice.any() and len(wall_ms) > 1:
             self._step_ms = np.sort(np.abs(np.diff(wall_ms)))[(len(wall_ms) - 1) // 2]
-        if self._are_mixed(wall_ms[twice]):
+        if self._are_mixed(wall_ms[twice], wall_ms[~twice]):
             reason = "the clocks went back, and the rows of the hour that came twice are mixed, as sorting leaves them"
             fix = "Use the file in the order that it was logged, or give --skip-bad-rows to leave those rows out"
             self._table.reject(rows[twice][0], f"{reason}. {fix}")
@@ -66,11 +67,13 @@ class LocalTimes:
         self._previous_ms = times_ms[-1]
         return np.where(skipped, np.nan, times_ms)
 
-    def _are_mixed(self, repeated_ms: Floats) -> bool:
+    def _are_mixed(self, repeated_ms: Floats, others_ms: Floats) -> bool:
         """Whether the rows of the repeated hour never go back, and come at twice the usual pace."""
-        if len(repeated_ms) < 4 or (np.diff(repeated_ms) * self._direction < 0).any():
+        rows = min(len(repeated_ms) // 2, len(others_ms) // 8, PACE_ROWS)
+        if rows < 2 or (np.diff(repeated_ms) * self._direction < 0).any():
             return False
-        return bool(np.median(np.abs(repeated_ms[2:] - repeated_ms[:-2])) < 1.2 * self._step_ms)
+        own_ms, usual_ms = (np.median(np.abs(part[rows:] - part[:-rows])) for part in (repeated_ms, others_ms))
+        return bool(own_ms < 0.6 * usual_ms)
 
     def _check_has_24_hours(self, wall_ms: Floats, rows: RowNumbers) -> None:
         if self._has_24_hours:
@@ -78,7 +81,7 @@ class LocalTimes:
         days, into_day_ms = np.divmod(wall_ms, DAY_MS)
         self._has_24_hours = bool(into_day_ms.min() < HOUR_MS or into_day_ms.max() >= 13 * HOUR_MS)
         back_ms = -np.diff(wall_ms) * self._direction
-        wraps = (back_ms > LEAST_WRAP_MS) & (np.diff(days) == 0)
+        wraps = (back_ms >= LEAST_WRAP_MS) & (np.diff(days) == 0)
         if not self._has_24_hours and wraps.sum() > (back_ms > 0).sum() / 2:  # or else the rows are in no order
             raise InputError(
                 f"row {rows[1:][wraps][0]}: the hours start again within a day and never pass 12, so the times seem "

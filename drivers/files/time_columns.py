@@ -16,8 +16,9 @@ from .table import Table
 
 NO_DATE = ("1899-12-3", "1900-01-01", "1970-01-01")  # what programs put before a bare time of day
 MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
-MERIDIEM = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
+MERIDIEM = re.compile(r"[ap]\.?\s?m\.?", re.IGNORECASE)
 ENDS_IN_A_CLOCK = re.compile(r"(?:^|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?$")
+OF_24_HOURS = re.compile(r"(?:^|\s)(?:1[3-9]|2\d):")
 DAY_ALONE = re.compile(r"\D+|\d{1,3}")  # a weekday, or a count of days
 SMALL_NUMBER = re.compile(r"\d{1,8}(?:[.,]\d+)?")  # too small for Unix time
 HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:[.,][0-9]+)? ?(?:[ap]m|h)?", re.IGNORECASE)
@@ -26,9 +27,12 @@ HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:[.,][0-9]+)? ?(?:[ap]m|h)?", re.IGNO
 def time_columns(table: Table) -> list[Column]:
     """By name or, failing that, by what the first row holds. Empty for a file with no times."""
     columns = _date_and_time(table)
-    if columns and columns[-1] in _holding(table, ENDS_IN_A_CLOCK.search):
-        return columns + _holding(table, MERIDIEM.fullmatch)[:1]
-    return columns
+    if not (columns and columns[-1] in _holding(table, ENDS_IN_A_CLOCK.search)):
+        return columns
+    if any(map(OF_24_HOURS.search, _examples(table, columns[-1]))):
+        return columns
+    halves = _holding(table, MERIDIEM.fullmatch)
+    return columns + [half for half in halves if all(map(MERIDIEM.fullmatch, _examples(table, half)))][:1]
 
 
 def meridiem_among(table: Table, columns: list[Column]) -> Column | None:
@@ -54,9 +58,13 @@ def _date_and_time(table: Table) -> list[Column]:
 
 
 def _likely_columns(table: Table) -> list[Column]:
-    days = {column.position for column in _holding(table, DAY_ALONE.fullmatch) if "day" in column.words}
-    columns = find_time(["" if k in days else name for k, name in enumerate(table.names)], None)
     whole = _holding(table, is_moment)
+    clocks = _holding(table, lambda cell: ":" in cell and is_moment(cell))
+    running = [column for column in clocks if len(_examples(table, column)) > 1]
+    unfit = [column for column in _holding(table, DAY_ALONE.fullmatch) if "day" in column.words]
+    if running:  # one that stands still beside it says when something began
+        unfit += {*clocks} - {*running, *_holding(table, WHOLE_DAY.fullmatch)}
+    columns = find_time(["" if Column(k, name) in unfit else name for k, name in enumerate(table.names)], None)
     if len(columns) == 2:  # a date and a time of day, unless one of them has both
         date, time = columns
         if date in whole and not WHOLE_DAY.fullmatch(table.example[date.position]):
@@ -64,13 +72,14 @@ def _likely_columns(table: Table) -> list[Column]:
         undated = is_undated(table, time)
         return [time] if time in whole and not undated else columns
     if columns and columns[0] in _holding(table, SMALL_NUMBER.fullmatch):  # such as a run time, beside the real one
-        return _holding(table, lambda cell: ":" in cell and is_moment(cell))[:1] or columns
+        count = len(_examples(table, columns[0]))
+        return [column for column in running if len(_examples(table, column)) > count / 2][:1] or columns
     dates = _holding(table, WHOLE_DAY.fullmatch) if _holding(table, TIME_OF_DAY.fullmatch) else []
     return columns or (whole or dates)[:1]
 
 
 def is_table_without_dates(table: Table, times: list[Column]) -> bool:
-    """Whether a few rows were noted with only the clock's time or the hour, which cannot put them in order."""
+    """Whether a few rows were noted with only the clock's time, the hour or the date, which cannot place them."""
     if len(times) - bool(meridiem_among(table, times)) != 1 or table.options.time_column:
         return False
     cells: list[str] = []
@@ -78,7 +87,9 @@ def is_table_without_dates(table: Table, times: list[Column]) -> bool:
         cells += block[times[0].position].dropna().str.strip().tolist()
         if len(cells) > MAX_TABLE_ROWS:
             return False
-    return all(TIME_OF_DAY.fullmatch(cell) or HOUR.fullmatch(cell) for cell in cells if re.search(r"\d", cell))
+    cells = [cell for cell in cells if re.search(r"\d", cell)]
+    only_dates = all(WHOLE_DAY.fullmatch(cell) and ":" not in cell and not cell.isdecimal() for cell in cells)
+    return only_dates or all(TIME_OF_DAY.fullmatch(cell) or HOUR.fullmatch(cell) for cell in cells)
 
 
 def is_undated(table: Table, time: Column) -> bool:
@@ -89,6 +100,11 @@ def _holding(table: Table, fits: Callable[[str], object]) -> list[Column]:
     return [
         Column(k, name) for k, (name, cell) in enumerate(zip(table.names, table.example, strict=False)) if fits(cell)
     ]
+
+
+def _examples(table: Table, column: Column) -> set[str]:
+    """Its distinct cells in the first rows, other than the empty one."""
+    return {row[column.position] for row in table.examples if column.position < len(row)} - {""}
 
 
 def _rows_a_day(table: Table, column: Column) -> float:

@@ -30,6 +30,7 @@ from .values import HUGE, parse_number
 
 END_MS = datetime(2200, 1, 1, tzinfo=UTC).timestamp() * MILLI
 SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
+RECENT_DAY = 42005  # 2015
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
 ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
 ENDS_IN_AN_HOUR = r"(?i)\s\d\d? ?[ap]\.?m\.?\s*$"
@@ -77,14 +78,18 @@ class Timestamps:
             if is_undated(self._table, self._parts[1]):
                 clocks = clocks.str[len("1970-01-01 ") :]
             cells = _texts(cells).str.replace(r"[ T]\d\d?:.*", "", regex=True) + " " + clocks
-        return _texts(cells) + " " + _texts(block[self._meridiem.position]) if self._meridiem else cells
+        if self._meridiem:  # a row that lacks it is then no time, and its error shows why
+            return _texts(cells) + " " + _texts(block[self._meridiem.position]).replace("", "(no AM or PM)")
+        return cells
 
     def _from_numbers(self, numbers: Floats) -> Times:
         numbers = np.clip(numbers, -HUGE, HUGE)
         if self._in_days is None:
             (low, high), known = SPREADSHEET_DAYS, numbers[~np.isnan(numbers)]
             in_range = len(known) > 1 and np.all((known > low) & (known < high))
-            self._in_days = bool(in_range and np.median(np.abs(np.diff(known))) < 0.05)
+            # They could be the seconds of a fast log too, so a slow one must also be of recent years.
+            longest = 0.51 if in_range and known.min() > RECENT_DAY else 0.05
+            self._in_days = bool(in_range and np.median(np.abs(np.diff(known))) < longest)
         if self._in_days:  # to the second, since a spreadsheet saves only so many digits
             return np.rint((numbers - SPREADSHEET_DAYS[0]) * DAY_S) * MILLI, np.full(len(numbers), True)
         # Seconds, milliseconds, microseconds and nanoseconds since 1973 cannot be taken for each other.

@@ -1,13 +1,15 @@
 """Cells as volts, amps, watts and states."""
 
 import math
+import operator
 import re
 
 import numpy as np
 
+from ..errors import InputError
 from ..reading import State
 from ..recording import STOPPED, Floats
-from .columns import VOLTAGE, Column
+from .columns import SOURCES, VOLTAGE, Column
 from .table import Cells, Table
 
 MISSING = {"", "-", "--", "?", "nan", "na", "n/a", "null", "none", "unknown", "unavailable", "error", "err"}
@@ -17,8 +19,7 @@ STATE_WORDS: dict[str, int] = {
     **dict.fromkeys([*MISSING, "-1"], State.UNKNOWN),
     "stopped": STOPPED,
 }
-# As a name such as `State (1=grid)` says it.
-ONE_IS_GRID = re.compile(r"(?i)\b1 ?[=:] ?(on )?(grid|mains)|\b0 ?[=:] ?(on )?batt|(grid|mains) ?= ?1|batt(ery)? ?= ?0")
+DIGITS = {"0", "1", "false", "true"}
 NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|ovf)|#.*")  # as C, an Arduino or a spreadsheet says it
 QUANTITY = re.compile(r"(?P<number>[-+]?[\d.,]+(e[-+]?\d+)?)(?P<unit>m?[vaw]|kw|volts?|amps?|watts?)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -77,6 +78,17 @@ def read_states(table: Table, cells: Cells, column: Column) -> Floats:
                 f"`{text}` under `{column.name}` is not battery, grid, 1, 0 or empty. "
                 "If that column holds no labels, give --state-column none"
             )
-        return 1 - STATE_WORDS[word] if word in ("0", "1") and ONE_IS_GRID.search(column.name) else STATE_WORDS[word]
+        return 1 - STATE_WORDS[word] if word in DIGITS and _one_is_grid(column.name) else STATE_WORDS[word]
 
     return np.nan_to_num(table.convert(cells, parse), nan=State.UNKNOWN)
+
+
+def _one_is_grid(name: str) -> bool:
+    """As a name such as `State (1=grid)` or `State (battery: 0, grid: 1)` says."""
+    words = re.findall(r"[a-z]+|\d+", re.sub("off.?grid", "battery", name.lower()))
+    digits, sources = ([STATE_WORDS[word] for word in words if word in kind] for kind in (DIGITS, SOURCES))
+    if not (digits and sources):
+        return False
+    if len(digits) != len(sources) or len(turned := set(map(operator.ne, digits, sources))) > 1:
+        raise InputError(f"`{name}` does not make clear which source is 1. Write battery and grid in that column")
+    return bool(turned.pop())

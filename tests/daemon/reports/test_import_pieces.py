@@ -49,11 +49,13 @@ def test_pieces_in_any_order_give_what_the_whole_does(pond, tmp_path, order, ove
     assert history(tmp_path / "pieces") == history(tmp_path / "whole")
 
 
-@pytest.mark.parametrize("scattered", ["every six hours", "between the readings", "at the flips"])
+@pytest.mark.parametrize("scattered", ["every six hours", "between the readings", "at the flips", "around the flips"])
 def test_a_few_readings_that_came_first_do_not_change_the_flips_of_the_whole_log(pond, tmp_path, scattered):
     load(tmp_path / "whole", pond)
     wanted = history(tmp_path / "whole")[0]
-    few = pond[np.isin(pond.times, [flip[0] for flip in wanted])] if "flips" in scattered else pond[:: DAY // 4]
+    offsets_s = (-300, 300) if "around" in scattered else (0,)
+    near_flips = np.isin(pond.times, np.add.outer([flip[0] for flip in wanted], offsets_s))
+    few = pond[near_flips] if "flips" in scattered else pond[:: DAY // 4]
     load(tmp_path / "both", replace(few, times=few.times + 7 * ("between" in scattered)))
     load(tmp_path / "both", pond)
     assert [flip[:2] for flip in history(tmp_path / "both")[0]] == [flip[:2] for flip in wanted]

@@ -89,6 +89,12 @@ SAVED = {
     "the battery's size in the names": PLAIN.replace("voltage,current", "24V Battery Voltage,24V Battery Current"),
     "states explained": PLAIN.replace("state", "State (battery/grid)"),
     "one for battery": PLAIN.replace("grid", "0").replace("battery", "1").replace("state", "Label [1 = battery]"),
+    "zero for battery": PLAIN.replace("grid", "TRUE").replace("battery", "0").replace("state", "State (battery: 0)"),
+    "comments above": "# Pond logger\n# Started 2026-06-21\n" + PLAIN,
+    "a boot time": with_times("TotalStartTime,Time", "2026-01-01T10:00:00,2026-06-21T14:30:{:02}"),
+    "another date that stands still": with_times("Last full charge,Time", "2026-06-18 13:02,2026-06-21 14:30:{:02}"),
+    "another battery": PLAIN.replace("\n", ",0.3\n").replace("state,0.3", "state,12V battery current"),
+    "spanish": with_times("Fecha,Hora", "21/06/2026,2:30:{:02} p. m.").replace("voltage", "Tensión"),
     "one for grid": PLAIN.replace("grid", "1").replace("battery", "0").replace("state", "State (1=grid)"),
     "group names above": "Time,Panel,,Battery,,Pump\n,Voltage,Current,Voltage,Current,State\n"
     + "".join(line.replace(",", ",70,9,", 1) for line in LINES[1:]),
@@ -179,6 +185,23 @@ def test_midnight_and_noon(times):
     assert times("6/21/2026", "6/21/2026 12:01 AM", "6/21/2026 12:01 PM") == [midnight, midnight + 60, midnight + 43260]
 
 
+@pytest.mark.parametrize("name", ["Time (+02:00)", "Date/Time Europe/Paris (+01:00)"])
+def test_a_zone_in_the_name(read, name):
+    assert read(f"{name},V,A\n2026-06-21 16:30:05,26.5,3.25\n", zone=None)[0][0] == T
+
+
+def test_day_numbers_two_hours_apart_beside_another_date(read):
+    content = "Time,V,A,Last full\n46194.5,26,1,2026-06-18 13:02\n46194.583333,26,1,2026-06-18 13:02\n"
+    assert [row[0] for row in read(content)] == [T - 9005, T - 1805]
+
+
+def test_a_missing_am_or_pm_and_an_unclear_legend_are_named(read):
+    with pytest.raises(InputError, match=r"row 3: .*no AM or PM"):
+        read("Date,Time,Half,V,A\n2026-06-21,1:30,PM,26,1\n2026-06-21,4:30,,26,1\n")
+    with pytest.raises(InputError, match="which source is 1"):
+        read(f"time,V,A,State (battery or grid: 1=grid)\n{T},26,1,1\n")
+
+
 def test_an_hour_alone(times):
     assert times("21/06/2026 8am", "21/06/2026 2 PM") == [T - 52205 + hour * 3600 for hour in (8, 14)]
 
@@ -187,7 +210,7 @@ def test_an_hour_alone(times):
 def test_a_twelve_hour_clock_needs_its_am_and_pm(times, direction):
     with pytest.raises(InputError, match=r"row \d+: .* lost their AM or PM"):
         times(*[f"2026-06-21 {hour % 12 or 12}:00" for hour in range(6, 20)][::direction])
-    assert len(times(*(f"2026-06-21 {hour}:00" for hour in (12, 1, 7, 3, 11, 9)))) == 6
+    assert len(times(*(f"2026-06-21 {hour}:00" for hour in (12, 1, 7, 3, 11, 9, 4, 6, 2, 5)))) == 10
 
 
 def test_a_year_that_may_come_first_needs_the_option(times):
@@ -197,14 +220,14 @@ def test_a_year_that_may_come_first_needs_the_option(times):
     assert times(*days, date_order="ymd") == [T - 86400, T]
 
 
-@pytest.mark.parametrize("step_s", [60, 70, 1800])
+@pytest.mark.parametrize("step_s", [10, 60, 70, 1800])
 def test_a_repeated_hour_that_was_sorted_is_named_or_skipped(times, step_s):
-    moments = range(1_792_890_000 - 14400, 1_792_890_000 + 14400, step_s)  # the clocks go back in the middle
-    cells = sorted(f"{datetime.fromtimestamp(moment, ZoneInfo('Europe/Berlin')):%F %T}" for moment in moments)
+    moments = range(1_792_890_000 - 21600, 1_792_890_000 + 21600, step_s)  # the clocks go back in the middle
+    cells = sorted(f"{datetime.fromtimestamp(moment, ZoneInfo('Europe/Berlin')):%F %R}" for moment in moments)
     with pytest.raises(InputError, match="the hour that came twice are mixed"):
         times(*cells, zone="Europe/Berlin")
     outside = [moment for moment in moments if not -3600 <= moment - 1_792_890_000 < 3600]
-    assert times(*cells, zone="Europe/Berlin", skip_bad_rows=True) == outside
+    assert times(*cells, zone="Europe/Berlin", skip_bad_rows=True) == pytest.approx(outside, abs=60)
 
 
 def test_a_status_of_the_battery_is_no_label_and_units_may_be_words(read):
