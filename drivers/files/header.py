@@ -54,9 +54,8 @@ def find_header(text: str) -> Header:
         if any(re.match(r"[^\W\d]+\d", cell) and has_values([below]) for cell, below in pairs):
             names, first_row = _joined(names, rows[number]), number + 1
     example = rows[data[0]]
-    clocks = [k for k, (day, clock) in enumerate(pairwise(example), 1) if _is_cut_in_two(day, clock)]
-    if separator == " " and clocks and len(example) == len(names) + 1:
-        names = [*names[: clocks[0]], "", *names[clocks[0] :]]
+    if separator == " " and (clock := _unnamed_clock(names, example)):
+        names = [*names[:clock], "", *names[clock:]]
     elif len(example) > len(names) and is_moment(example[len(names)]):
         names = [*names, ""]
     elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
@@ -75,12 +74,17 @@ def has_values(cells: list[str]) -> bool:
     """Whether any is a number or a time. A name such as `12V battery` is neither, and nor is `0/1` among units."""
     values = [cell for cell in cells if re.match(r"\W{0,3}\d", cell) and not re.search(r"[^\W\d]{4}", cell)]
     if values and _count_units([cell for cell in cells if not re.search(r"\d", cell)]):
-        return any(is_moment(cell) or re.fullmatch(r"[-+]?[\d.,:]+", cell) for cell in values)
+        return any(is_moment(cell) or re.fullmatch(r"[-+]?[\d.,:]+ ?[a-zA-Z]*", cell) for cell in values)
     return bool(values) or any(re.fullmatch(r"(?i)\d+[.,]\d+ ?volts?", cell) for cell in cells)
 
 
-def _is_cut_in_two(day: str, clock: str) -> bool:
-    return bool(WHOLE_DAY.fullmatch(day) and TIME_OF_DAY.fullmatch(clock))
+def _unnamed_clock(names: list[str], example: list[str]) -> int | None:
+    """The position of the time of day, where a space has cut it from its date and the two have one name."""
+    match find_time(names, None):
+        case [(position, _)] if len(example) == len(names) + 1:
+            if WHOLE_DAY.fullmatch(example[position]) and TIME_OF_DAY.fullmatch(example[position + 1]):
+                return position + 1
+    return None
 
 
 def _separator(lines: Collection[str]) -> str:

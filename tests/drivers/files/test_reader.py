@@ -232,7 +232,7 @@ def test_a_repeated_hour_that_was_sorted_is_named_or_skipped(times, step_s):
 
 def test_a_status_of_the_battery_is_no_label_and_units_may_be_words(read):
     assert read(PLAIN.replace("state", "Status (battery)")) == UNLABELLED
-    assert read("Volts,Amps\n26.5 volts,-4 amps\n") == [(0, 26.5, -4, -1)]
+    assert read("Volts,Amps\n26.5 volts,-4 amps\n") == read("Volts,Amps,Phase\n26.5 V,-4 A,A\n") == [(0, 26.5, -4, -1)]
 
 
 def test_an_ambiguous_date_needs_the_option(times):
@@ -328,6 +328,7 @@ def test_a_bad_row_is_named_or_skipped(read, row, message):
         (PLAIN.replace("grid", "float"), "row 2: `float` under `state` is not battery.*--state-column none"),
         (f"{HEADER}2026-6-9,26,1\n2026-6-10,26,2\n", "row 2: `2026-6-9` is not a date with a time"),
         ("date,time,V,A\n2026-06-21,10:00,26,1\n2026-06-21,,26,1\n", "row 3: `2026-06-21 ` is not a date with"),
+        ("Date Time V A\n6/21/2026 1:30:00 PM 26 1\n", "row 2: 5 cells under 4 column names"),
         (PLAIN.encode("utf-16"), "not UTF-8 text.*--encoding"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "damaged gzip data"),
     ],
