@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .columns import GROUPS, NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
-from .dates import TIME_OF_DAY, WHOLE_DAY, is_moment
+from .dates import MERIDIEM, TIME_OF_DAY, is_moment
 from .text import MAX_COLUMNS
 
 SEPARATORS = ";\t|,"  # the comma is last because it may be a decimal comma
@@ -54,9 +54,9 @@ def find_header(text: str) -> Header:
         if any(re.match(r"[^\W\d]+\d", cell) and has_values([below]) for cell, below in pairs):
             names, first_row = _joined(names, rows[number]), number + 1
     example = rows[data[0]]
-    if separator == " " and (clock := _unnamed_clock(names, example)):
-        names = [*names[:clock], "", *names[clock:]]
-    elif len(example) > len(names) and is_moment(example[len(names)]):
+    if separator == " ":
+        names = _with_parts_of_the_time(names, example)
+    if len(example) > len(names) and is_moment(example[len(names)]):
         names = [*names, ""]
     elif len(example) == len(names) + 1 and example[-1] and is_moment(example[0]) and not find_time(names, None):
         if names[0]:
@@ -78,13 +78,15 @@ def has_values(cells: list[str]) -> bool:
     return bool(values) or any(re.fullmatch(r"(?i)\d+[.,]\d+ ?volts?", cell) for cell in cells)
 
 
-def _unnamed_clock(names: list[str], example: list[str]) -> int | None:
-    """The position of the time of day, where a space has cut it from its date and the two have one name."""
-    match find_time(names, None):
-        case [(position, _)] if len(example) == len(names) + 1:
-            if WHOLE_DAY.fullmatch(example[position]) and TIME_OF_DAY.fullmatch(example[position + 1]):
-                return position + 1
-    return None
+def _with_parts_of_the_time(names: list[str], example: list[str]) -> list[str]:
+    """Spaces cut a time of day from its date, and AM or PM from that. Such parts have no names of their own."""
+    if not (columns := find_time(names, None)):
+        return names
+    after = columns[-1].position + 1
+    for part in (TIME_OF_DAY, MERIDIEM):
+        if len(example) > len(names) and part.fullmatch(example[after]):
+            names, after = [*names[:after], "", *names[after:]], after + 1
+    return names
 
 
 def _separator(lines: Collection[str]) -> str:

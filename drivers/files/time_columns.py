@@ -6,17 +6,12 @@ from collections.abc import Callable
 
 from ..errors import InputError
 from .columns import Column, find_time
-from .dates import (
-    TIME_OF_DAY,
-    WHOLE_DAY,
-    is_moment,
-)
+from .dates import MERIDIEM, TIME_OF_DAY, WHOLE_DAY, is_moment
 from .options import MAX_TABLE_ROWS
 from .table import Table
 
 NO_DATE = ("1899-12-3", "1900-01-01", "1970-01-01")  # what programs put before a bare time of day
 MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day has been lost
-MERIDIEM = re.compile(r"[ap]\.?\s?m\.?", re.IGNORECASE)
 ENDS_IN_A_CLOCK = re.compile(r"(?:^|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?$")
 OF_24_HOURS = re.compile(r"(?:^|\s)(?:1[3-9]|2\d):")
 DAY_ALONE = re.compile(r"\D+|\d{1,3}")  # a weekday, or a count of days

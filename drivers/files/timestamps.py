@@ -13,15 +13,7 @@ from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .columns import Column
-from .dates import (
-    CLOCK,
-    SHORT_FIRST,
-    find_zone,
-    only_the_year_moves,
-    parse_moment,
-    possible_orders,
-    zone_in_name,
-)
+from .dates import CLOCK, SHORT_FIRST, find_zone, only_the_year_moves, parse_moment, possible_orders, zone_in_name
 from .local_times import LocalTimes
 from .options import DateOrder
 from .table import MAX_CELL_CHARS, Cells, Table
