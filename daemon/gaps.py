@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..drivers.pace import MIN_SILENCE_S, SILENT_AFTER_INTERVALS
 from ..drivers.recording import Floats
-from ..drivers.sampler import MIN_SILENCE_S, SILENT_AFTER_INTERVALS
 
 NEIGHBOURS = 15  # waits on each side
 REPEATS = 3  # a wait that comes this often among them is the pace there

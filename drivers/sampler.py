@@ -3,10 +3,10 @@
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from .errors import ConfigError, SensorError
+from .pace import Pace
 from .reading import MAX_AMPS, MAX_VOLTS, MILLI, Reading, signed_amps
 from .sensor import Dropped, Frame, Sensor, SensorSettings
 from .wild import WildFilter
@@ -14,8 +14,6 @@ from .wild import WildFilter
 log = logging.getLogger(__name__)
 
 POLL_S = 1.0
-SILENT_AFTER_INTERVALS = 5
-MIN_SILENCE_S = 5.0
 FIRST_SILENCE_S = 30.0  # until the sensor has shown its pace
 WARN_EVERY_S = 3600.0  # a loose wire must not fill the journal
 MIN_VOLTS = -1.0  # an idle input reads a little below zero
@@ -48,7 +46,7 @@ class Sampler:
         self.silence_s = settings.silent_after_s or FIRST_SILENCE_S  # a longer wait between readings is a gap
         self._clock, self._sleep = steady_clock(), sleep
         self._sensor: Sensor | None = None
-        self._intervals: deque[float] = deque(maxlen=9)
+        self._pace = Pace()
         self._keep_sign = keep_sign
         self._filter = WildFilter()
         self._stamp_ms: int | None = None  # of the last reading, believed or not
@@ -136,7 +134,8 @@ class Sampler:
             if self._stamp_ms - time_ms >= MAX_AHEAD_MS and not settings.own_clock:
                 return (Dropped("over 1,000 readings a second. Send about one"),)
             time_ms = max(time_ms, self._stamp_ms + 1)  # a burst keeps its order
-            self._learn_pace((time_ms - self._stamp_ms) / MILLI)
+            learned_s = self._pace.add((time_ms - self._stamp_ms) / MILLI)
+            self.silence_s = settings.silent_after_s or learned_s
         self._stamp_ms = time_ms
         return self._filter.sift(Reading(time_ms / MILLI, round(voltage * MILLI) / MILLI, current))
 
@@ -151,11 +150,6 @@ class Sampler:
                 self.last, self.problem = item, None
         if readings:
             self._heard_s = self._clock()
-            if self._intervals:  # from now on `silence_s` protects a slow sensor
+            if self._pace.is_known:  # from now on `silence_s` protects a slow sensor
                 self._reopen_after_s = FIRST_REOPEN_S
         return readings
-
-    def _learn_pace(self, interval_s: float) -> None:
-        self._intervals.append(interval_s)
-        usual_s = sorted(self._intervals)[len(self._intervals) // 2]
-        self.silence_s = self.settings.silent_after_s or max(SILENT_AFTER_INTERVALS * usual_s, MIN_SILENCE_S)

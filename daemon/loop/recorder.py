@@ -22,14 +22,17 @@ class Recorder:
         """`serial` is that of the stored checkpoint."""
         self._live, self._writer, self._serial = live, writer, serial
         self._rows: list[tuple[float, ...]] = []
+        self._longest_wait_s = 0.0
         self._save_s = self._commit_s = float("-inf")
 
     @property
     def uncommitted_s(self) -> int:
         return round(self._rows[-1][0] - self._rows[0][0]) if self._rows else 0
 
-    def add(self, reading: Reading, state: State, probability: float) -> None:
+    def add(self, reading: Reading, state: State, probability: float, wait_s: float) -> None:
+        """`wait_s` is the time since the last reading, or zero after a gap."""
         self._rows.append((*reading, state, probability))
+        self._longest_wait_s = max(self._longest_wait_s, wait_s)
 
     def save_if_due(self) -> None:
         live, now_s, full = self._live, self._live.sampler.now(), len(self._rows) >= MAX_ROWS
@@ -69,7 +72,7 @@ class Recorder:
         return live.truth.take(live.clock.now(), everything) if live.truth else []
 
     def _submit(self, entry: Entry) -> None:
-        self._rows, self._serial = [], entry.batch.checkpoint.serial
+        self._rows, self._longest_wait_s, self._serial = [], 0.0, entry.batch.checkpoint.serial
         self._writer.submit(entry)
         now_s = self._live.sampler.now()
         # Just before each hour and half hour, so that Home Assistant books the energy in the right hour.
@@ -79,4 +82,5 @@ class Recorder:
     def _batch(self) -> SampleBatch:
         taken = Samples.of(*zip(*self._rows, strict=True)) if self._rows else Samples.join([])
         clock, checkpoint = self._live.clock, self._live.checkpoint(follows=self._serial)
-        return SampleBatch(taken, clock.run, checkpoint.silence_s, clock.is_set, checkpoint)
+        gap_s = max(checkpoint.silence_s, int(self._longest_wait_s) + 1)  # the sensor may have quickened meanwhile
+        return SampleBatch(taken, clock.run, gap_s, clock.is_set, checkpoint)

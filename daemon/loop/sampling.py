@@ -57,6 +57,7 @@ class Loop:
         live, tracker, outlook = self._live, self._live.tracker, self._live.outlook
         interval_s, self._last_s = reading.time_s - self._last_s, reading.time_s
         after_gap = interval_s > self.sampler.silence_s
+        wait_s = 0.0 if after_gap else interval_s
         live.latest = stamped = reading._replace(time_s=round(reading.time_s + self.clock.offset_s, 3))
         live.samples += 1
 
@@ -64,14 +65,14 @@ class Loop:
         if live.wiring_fault:
             if live.wiring.reversed and live.wiring_fault != earlier_fault:
                 tracker.start_afresh()
-            self.recorder.add(stamped, State.UNKNOWN, FAULTY)
+            self.recorder.add(stamped, State.UNKNOWN, FAULTY, wait_s)
             self._say_unknown()
             return
 
         flip = tracker.step(stamped, after_gap or earlier_fault is not None)
         self._publisher.source(tracker.state)
-        self.recorder.add(stamped, tracker.state, tracker.probability)
-        live.alerts.see(reading, tracker.state, 0 if after_gap else interval_s, bool(flip and flip.cause != "owner"))
+        self.recorder.add(stamped, tracker.state, tracker.probability, wait_s)
+        live.alerts.see(reading, tracker.state, wait_s, bool(flip and flip.cause != "owner"))
         if flip:
             self.recorder.commit(flip)
             self._publisher.flipped(flip, live.latest_reading())
