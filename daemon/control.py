@@ -49,6 +49,7 @@ class DaemonStatus(LatestReading, kw_only=True):
     model: str | None = None
     sensor: str = "not read"
     broker: str = "not connected"
+    truth: str | None = None  # "ok", or what is wrong with the truth topic, if there is one
     samples: int = 0
     dropped: int = 0
     samples_lost: int = 0

@@ -39,6 +39,7 @@ def status(config_path: Path, as_json: bool) -> None:
         "Capacity": day and day.capacity_ah and f"{day.capacity_ah} Ah usable{share}",
         "Sensor": found.running and found.sensor + counts,
         "Broker": found.broker + (f", {unsent} flip{'s' * (unsent > 1)} waiting" if unsent else ""),
+        "Truth": found.truth,
         "Model": registry.name_in_use(config.data_dir),
         "Accuracy": found.self_check and found.self_check.sentence(),
         "Switched": flip and f"to {flip.state} at {at_on(flip.unix_time)}",

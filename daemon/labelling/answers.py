@@ -47,6 +47,10 @@ def answer_flip(
     amendment = _stretches(db, amended, "already") if amended else []
     with transaction(db):
         replaced = labels.answers_to(db, flip.id)
+        for last in replaced:
+            is_same = (last.kind, last.note) == (verdict, note) and (verdict != "moved" or last.stretches == stretches)
+            if is_same and 0 <= time.time() - last.made_s < DOUBLE_TAP_S:
+                return last
         if amended:
             replaced += labels.answers_to(db, amended.id)
             labels.append(db, origin, "already", amendment, flip_id=amended.id, at_s=amended.time_s)

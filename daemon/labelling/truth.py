@@ -12,6 +12,7 @@ from . import steps
 
 MAX_PAYLOAD_BYTES = 64 * 1024
 LABEL_EVERY_S = 3600
+TRUTH_UNHEARD = "no new message since the start. If that lasts, check `truth.topic`"
 
 
 class TruthInterval(NamedTuple):
@@ -36,6 +37,14 @@ def read_truth(settings: Truth, payload: bytes) -> State:
         return State.UNKNOWN
     words = {State.BATTERY: settings.battery, State.GRID: settings.grid}
     return next((state for state in words if word in map(str.casefold, words[state])), State.UNKNOWN)
+
+
+def health_after(settings: Truth, payload: bytes, said: State) -> str:
+    """For the owner, who cannot otherwise tell why no labels come."""
+    if said != State.UNKNOWN:
+        return "ok"
+    keys = "`truth.json_key`" + (", `truth.battery` and `truth.grid`" if settings.grid_above is None else "")
+    return f"the last message, {payload[:120].decode(errors='replace')!r}, says neither source. Check {keys}"
 
 
 class TruthCollector:

@@ -26,6 +26,8 @@ class Alerts:
 
     def see(self, reading: Reading, state: State, interval_s: float, flipped: bool) -> None:
         last, self._last = self._last, reading
+        if not last and "rapid_switching" in self.problems:  # the flips from before the start are not at hand
+            self._flips_s.extend([reading.time_s] * self._settings.switches_per_hour)
         same = not last or (last.voltage, last.current) == (reading.voltage, reading.current)
         self.frozen_s = self.frozen_s + interval_s if same else 0.0
         self.grid_s = self.grid_s + interval_s if state == State.GRID else 0.0
@@ -35,7 +37,10 @@ class Alerts:
     def update(self, now_s: float, low_v: float | None, **evidence: str | None) -> dict[str, str | None]:
         """Take the evidence that others hold. Returns what has changed: None for a problem that has cleared."""
         changes: dict[str, str | None] = {}
-        for name, found in {**self._own_evidence(now_s, low_v), **evidence}.items():
+        own = self._own_evidence(now_s, low_v)
+        if evidence.get("sensor_silent"):  # the last reading says nothing of the voltage since
+            own.pop("battery_low", None)
+        for name, found in {**own, **evidence}.items():
             problem = PROBLEMS[name]
             hold_s = problem.raise_after_s if found else problem.clear_after_s
             if bool(found) == (name in self.problems):

@@ -3,7 +3,7 @@
 from ...drivers.reading import State
 from ..config import Truth
 from ..labelling import present
-from ..labelling.truth import read_truth
+from ..labelling.truth import health_after, read_truth
 from ..store.database import Database
 from .monitor import Monitor
 from .publisher import Publisher
@@ -45,7 +45,7 @@ class Feedback:
         if self._truth and live.truth and not retained:  # a retained value may be of any age
             said = read_truth(self._truth, payload)
             with live.lock:
-                now_s = live.clock.now()
+                now_s, live.truth_health = live.clock.now(), health_after(self._truth, payload, said)
                 live.truth.hear(live.outlook.hear_truth(said, now_s, live.latest, live.tracker.state), now_s)
 
     def dismiss_stop(self) -> bool:

@@ -63,6 +63,7 @@ class Monitor:
                 model=tracker.model.id,
                 sensor=self._sensor_trouble() or ("ok" if live.samples else "waiting for the first reading"),
                 broker=self._publisher.broker_health,
+                truth=live.truth_health,
                 samples=live.samples,
                 dropped=live.sampler.dropped,
                 samples_lost=self._writer.backlog.samples_lost,
@@ -77,13 +78,15 @@ class Monitor:
     def _evidence(self) -> dict[str, str | None]:
         """For each problem that the alerts cannot find in the readings themselves."""
         live, findings = self._live, self._writer.housekeeping.findings
+        standing, sensing = live.alerts.problems, live.samples and not live.sampler.silent
         return {
-            "sensor_silent": self._sensor_trouble(),
-            "sensor_wiring": None if live.sampler.silent else live.wiring_fault,
+            # Only readings can show that either of these two is over.
+            "sensor_silent": self._sensor_trouble() or (None if sensing else standing.get("sensor_silent")),
+            "sensor_wiring": live.wiring_fault if sensing else standing.get("sensor_wiring"),
             "storage": self._writer.trouble,
             "clock_not_set": None if live.clock.is_set else UNCONFIRMED.format(spoken(live.clock.now())),
             # Until the store has been looked over, the finding from before the restart stands.
-            "battery_fading": findings.battery_fading if findings.today else live.alerts.problems.get("battery_fading"),
+            "battery_fading": findings.battery_fading if findings.today else standing.get("battery_fading"),
             STOPPED: live.outlook.evidence,
             "model": self._model_problem(),
         }

@@ -10,7 +10,7 @@ from ...drivers.wiring_check import WiringCheck
 from ...models.modelfile import Model
 from ..config import Config
 from ..control import LatestReading
-from ..labelling.truth import TruthCollector
+from ..labelling.truth import TRUTH_UNHEARD, TruthCollector
 from ..store import flips
 from ..store.checkpoint import Checkpoint
 from ..times import iso
@@ -30,13 +30,15 @@ class LiveState:
         sensor, (checkpoint, highest_flip_id, last_s) = config.sensor, last_run
         self.lock = threading.RLock()
         self.sampler = Sampler(sensor)
-        if not sensor.silent_after_s:  # a slow sensor is not taken for a silent one at each start
+        # A slow sensor is not taken for a silent one at each start.
+        if not (sensor.silent_after_s or checkpoint.silence_was_set):
             self.sampler.silence_s = max(self.sampler.silence_s, checkpoint.silence_s)
         self.clock = WallClock(self.sampler.now, sensor.own_clock)
         self.tracker = Tracker(model, sensor.measures, checkpoint, flips.first_live_id(highest_flip_id), last_s)
         self.alerts = Alerts(config.alerts, checkpoint)
         self.outlook = Outlook(config, checkpoint)
         self.truth = TruthCollector(config.truth.fresh_s) if config.truth else None
+        self.truth_health = TRUTH_UNHEARD if config.truth else None
         self.wiring = WiringCheck(sensor.measures, checkpoint.wiring, sensor.invert_current)
         self.wiring_fault: str | None = None
         self.latest: Reading | None = None  # with its time on the wall clock
@@ -69,6 +71,7 @@ class LiveState:
             memory=self.tracker.memory(),
             wiring=self.wiring.memory(),
             silence_s=round(self.sampler.silence_s),
+            silence_was_set=bool(self.sampler.settings.silent_after_s),
             problems=self.alerts.problems,
             grid_s=round(self.alerts.grid_s),
             frozen_s=round(self.alerts.frozen_s),

@@ -138,6 +138,8 @@ def _check_through_daemon(config: Config, status: DaemonStatus) -> Iterator[Find
     for name, evidence in status.problems.items():
         failing = name == "sensor_wiring" or (name == "storage" and status.writes_failing)
         yield Finding("FAIL" if failing else "warn", "daemon", f"{name.replace('_', ' ')}: {evidence}")
+    if status.truth not in (None, "ok"):
+        yield Finding("warn", "truth", str(status.truth))
     try:
         reading = next(daemon_readings(config.data_dir))
         yield judge_reading(config.sensor, reading.voltage, reading.current)

@@ -46,6 +46,7 @@ class Checkpoint(Struct, kw_only=True, frozen=True):
     memory: Any = None  # the detector's, which checks it
     wiring: Any = None  # the same, for the wiring check
     silence_s: float = 0.0  # a longer wait between readings is a gap
+    silence_was_set: bool = False  # by the config, and not learned
     problems: dict[str, str] = {}
     grid_s: float = 0.0  # for how long the pump has been on the grid
     frozen_s: float = 0.0  # for how long the reading has not changed

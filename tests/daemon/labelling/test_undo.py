@@ -32,6 +32,12 @@ def test_answers_come_back_one_by_one(db):
     assert verdicts(db)[0] == []
 
 
+def test_an_answer_that_comes_twice_is_undone_at_once(db):
+    assert answers.answer_flip(db, "mqtt", 1, "wrong") == answers.answer_flip(db, "mqtt", 1, "wrong")
+    undo.take_back(db, "mqtt")
+    assert verdicts(db) == [[], []]
+
+
 def test_an_answer_that_was_changed_on_the_side_goes_back_and_forth(db):
     answers.answer_flip(db, "cli", 2, "wrong")
     opening = answers.answer_flip(db, "cli", 1, "wrong")

@@ -47,6 +47,13 @@ def test_days_on_the_grid_and_a_frozen_reading_count_across_a_restart():
     assert list(dict(watch(again, 8000, lambda _: 25, State.GRID))) == ["no_battery_time"]
 
 
+def test_rapid_switching_outlasts_a_restart_and_one_low_reading_before_a_silence_is_no_low_battery():
+    alerts = Alerts(config.Alerts(), Checkpoint(problems={"rapid_switching": "10 switches within an hour"}))
+    assert not watch(alerts, 3600, lambda _: 25)
+    assert watch(alerts, 20, lambda _: 25, start_s=3600) == [("rapid_switching", None)]
+    assert dict(watch(alerts, 900, lambda _: 22, start_s=4000, sensor_silent="gone")) == {"sensor_silent": "gone"}
+
+
 def test_a_brief_silence_raises_nothing():
     alerts = Alerts(config.Alerts(), Checkpoint())
     assert not watch(alerts, 20, lambda _: 25, sensor_silent="gone")
