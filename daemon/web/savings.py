@@ -1,5 +1,6 @@
 """The Savings page, and the forms that set the watts, the tariff, the cost and the install date."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
@@ -23,6 +24,8 @@ routes = Blueprint("savings", __name__, url_prefix="/savings")
 
 MAX_AHEAD = timedelta(days=366)  # a tariff is often announced before it begins
 MAX_VALUE = 1e12
+MONTHS = 12
+KINDS: tuple[Kind, ...] = ("watts", "tariff")
 
 
 @routes.get("")
@@ -31,7 +34,7 @@ def page() -> str:
     with store() as db:
         _follow_config(db)
         found, known = report(db, pump, horizon_s=horizon_s(config(), db)), prices.read(db, pump)
-    saved = "saved" in request.args
+    saved = request.args.get("saved")
     return render_template(
         "savings.html", report=found, prices=known, currency=pump.currency, today=_today(), saved=saved
     )
@@ -55,7 +58,20 @@ def rate(kind: Kind) -> ResponseReturnValue:
         changed.remove(kind, since_s, until_s)
         if value:
             changed.set(kind, since_s, value)
-    return redirect(url_for(".page", saved=1), 303)
+    return redirect(url_for(".page", saved=kind), 303)
+
+
+@routes.post("/first")
+def first() -> ResponseReturnValue:
+    """The first watts and tariff are in one form, since an owner types both before pressing anything."""
+    values = {kind: _value(kind, text) for kind in KINDS if (text := request.form.get(kind, "").strip())}
+    if not values:
+        raise InputError("give the watts, the tariff or both")
+    with _changing() as changed:
+        for kind, value in values.items():
+            changed.remove(kind, 0, just_after(0))
+            changed.set(kind, 0, value)
+    return redirect(url_for(".page", saved="both" if len(values) > 1 else next(iter(values))), 303)
 
 
 @routes.post("/system")
@@ -64,7 +80,7 @@ def system() -> ResponseReturnValue:
     with _changing() as changed:
         changed.system_cost = _number("the cost", cost) if cost else None
         changed.installed = parse_day(installed, _today()) if installed else None
-    return redirect(url_for(".page", saved=1), 303)
+    return redirect(url_for(".page", saved="system"), 303)
 
 
 @contextmanager
@@ -82,17 +98,25 @@ def _follow_config(db: Database) -> None:
 
 
 def _value(kind: Kind, text: str) -> Value:
-    words = text.replace(",", " ").split()
-    if kind == "tariff" or len(words) < 2:
-        return _number(f"the {kind}", text)
-    if len(words) != 12:
+    if kind == "tariff":
+        return _number("the tariff", text, has_thousands=False)
+    text = re.sub(r"(?i) ?w(atts?)?\b", "", text)
+    for separator in (r"[,;]?\s+|;", r"[,;\s]+"):  # a comma between two digits is a decimal one if it can be
+        words = re.split(separator, text.strip(" ,;"))
+        if len(words) == MONTHS:
+            return [_number("a month's watts", word, zero_allowed=True) for word in words]
+    if len(words) > 2 or " " in text.strip():
         raise InputError(f"the watts must be one number, or twelve for January to December, not {len(words)}")
-    return [_number("a month's watts", word, zero_allowed=True) for word in words]
+    return _number("the watts", text)
 
 
-def _number(name: str, text: str, zero_allowed: bool = False) -> float:
+def _number(name: str, text: str, zero_allowed: bool = False, has_thousands: bool = True) -> float:
+    """With a decimal point or comma. Something that `has_thousands` could be written 1.200 with either meaning."""
+    bare = text.strip("$€£ ")
+    if re.fullmatch(rf"[1-9]\d{{0,2}}{'[.,]' if has_thousands else ','}\d{{3}}([.,]\d*)*", bare):
+        raise InputError(f"{name}, {text[:40]!r}, could be read in two ways. Leave out any mark for the thousands")
     with suppress(ValueError):
-        if 0 <= (value := float(text)) < MAX_VALUE and (value or zero_allowed):
+        if 0 <= (value := float(bare.replace(",", "."))) < MAX_VALUE and (value or zero_allowed):
             return value
     raise InputError(f"{name} must be a number {'from' if zero_allowed else 'above'} zero, not {text[:40]!r}")
 

@@ -308,12 +308,15 @@ def test_now_is_marked_out_of_date_within_ten_seconds(page, fault):
     expect(warning).to_be_hidden()
 
 
-def test_a_thumb_corrects_the_watts_and_marks_a_new_battery(page):
+def test_a_thumb_corrects_the_watts_and_the_tariff_and_marks_a_new_battery(page):
     page.goto("/savings")
     page.get_by_label("Watts from the start").fill("100")
     with page.expect_navigation():
         page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="0.10 USD saved")).to_be_visible()
+    page.get_by_label("USD a kWh from the start").clear()
+    page.keyboard.type("0,28\n")
+    expect(page.get_by_role("heading", name="0.28 USD saved")).to_be_visible()
     page.get_by_role("link", name="Days").click()
     page.get_by_text("I have fitted a new battery").click()
     press(page, "Save")

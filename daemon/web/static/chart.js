@@ -82,6 +82,13 @@ class TimeField {
     this.picked.value = new Date(timeS * 1000).toISOString();
   }
 
+  // The time of day, with the date if that was changed too.
+  get words() {
+    const [day, clock] = this.shown.value.split("T");
+    const date = new Date(day).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+    return this.shown.defaultValue.startsWith(day) ? clock : `${clock} on ${date}`;
+  }
+
   get isChanged() {
     return Boolean(this.picked.value) || !["", this.shown.defaultValue].includes(this.shown.value);
   }
@@ -96,7 +103,7 @@ class TimeField {
 function pickMoment(chart, name) {
   const asked = { timeS: Number(chart.plot.dataset.asked) };
   const places = document.querySelectorAll("[data-at-time]");
-  const show = () => places.forEach((place) => (place.textContent = field.isChanged ? `, at ${field.shown.value.slice(11, 16)}` : ""));
+  const show = () => places.forEach((place) => (place.textContent = field.isChanged ? `, at ${field.words}` : ""));
   const field = new TimeField(chart, name, show);
   chart.plot.addEventListener("click", (event) => {
     const timeS = chart.timeAt(event.clientX);

@@ -128,3 +128,32 @@ def test_break_even_narrows_with_the_seasons_and_counts_from_the_install(db):
     assert in_words(*dates()[::2]) == "between January 2030 and November 2030"
     assert in_words(date(2028, 7, 1), date(2033, 1, 1)) == "between 2028 and 2033"
     assert in_words(date(2090, 7, 1), None) == "in 2090 at the earliest"
+
+
+@pytest.mark.parametrize(
+    ("watts", "tariff", "wanted"),
+    [
+        ("180 W", "0,285", (180, 0.285)),
+        ("180,5", "£1.250", (180.5, 1.25)),
+        ("7,5 " * 12, ".3", ([7.5] * 12, 0.3)),
+        ("7," * 12, "1", ([7] * 12, 1)),
+    ],
+)
+def test_the_first_watts_and_tariff_are_saved_together_as_people_type_them(db, tmp_path, watts, tariff, wanted):
+    owner = Visitor(write_config(tmp_path))
+    assert 'action="/savings/first"' in owner.get("/savings")
+    assert "Saved the watts and the tariff" in owner.post("/savings/first", watts=watts, tariff=tariff)
+    assert tuple(prices.stored(db).rates(kind)[0].value for kind in ("watts", "tariff")) == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "message"),
+    [
+        ("first", {"watts": "1,200"}, "two ways"),
+        ("first", {"watts": "180", "tariff": "28p"}, "must be a number"),
+        ("system", {"system_cost": "1.200,50"}, "two ways"),
+    ],
+)
+def test_a_number_that_could_be_misread_saves_nothing(db, tmp_path, path, fields, message):
+    assert message in Visitor(write_config(tmp_path)).post(f"/savings/{path}", 400, **fields)
+    assert not (prices.stored(db).rates("watts") or prices.stored(db).system_cost)
