@@ -22,6 +22,7 @@ NOW_REACH_S = 10 * 60
 STALE_S = 30
 DOUBLE_TAP_S = 10
 CORRECTION_S = 60  # a `now` this soon after another corrects it
+KEPT_LATELY = 50  # labels
 MOVE_SNAP_S = 7 * 60  # further off, a step is more often a cloud
 MAX_MOVE_S = DAY_S
 LONG_STRETCH_S = 2 * DAY_S  # a longer one may have a mistyped date, so the owner is asked first
@@ -145,11 +146,21 @@ def keep_label(db: Database, origin: str, label_id: int) -> Label:
         old = labels.get(db, label_id)
         if old.undoes:
             raise InputError(f"{label_id} is an undo, not a label")
+        if kept := kept_copy(db, old):
+            return kept
         if not old.standing:
             raise InputError(f"label {label_id} is undone already")
         return labels.append(
             db, origin, "kept", old.stretches, note=old.note, flip_id=old.flip_id, at_s=old.at_s, replaces=[old]
         )
+
+
+def kept_copy(db: Database, label: Label) -> Label | None:
+    """The label that took this one's place when the owner stood by it lately, perhaps on another phone."""
+    recent = () if label.standing else labels.latest(db, KEPT_LATELY)
+    return next(
+        (new for new in recent if new.kind == "kept" and new.standing and new.stretches == label.stretches), None
+    )
 
 
 def _with_moves(label: Label, *moves: Move) -> Label:

@@ -80,8 +80,11 @@ def answer(
         moved_s = answers.time_near(when, at_s, now_s) if when and choice in YES else None
         return answers.answer_moment(db, origin, at_s, before, after, moved_s)
     number = int(about[:30]) if about.isdecimal() else 0
-    if kind == "label" and choice in ("keep", "undo"):
-        return answers.keep_label(db, origin, number) if choice == "keep" else undo.take_back(db, origin, number)
+    if kind == "label" and choice == "keep":
+        return answers.keep_label(db, origin, number)
+    if kind == "label" and choice == "undo":
+        label = answers.kept_copy(db, asked := labels.get(db, number)) or asked
+        return undo.take_back(db, origin, label.id) if label.standing else label
     if kind == "flip" and choice in VERDICTS:
         if when and choice in YES:
             moved_s = answers.time_near(when, flips.get(db, number).time_s, now_s)

@@ -7,11 +7,11 @@ import numpy as np
 from ...drivers.durations import DAY_S, HOUR_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats
-from ..store import flips, labels, samples
+from ..store import flips, labels, samples, timeline
 from ..store.database import Database
 from ..store.flips import Flip
 from ..store.timeline import Stretch
-from ..store.units import just_after
+from ..store.units import TICK_S, just_after
 from . import steps, switches
 from .steps import SETTLING_S, SNAP_S
 from .switches import Candidates
@@ -26,7 +26,7 @@ SAME_SIZE = 0.65  # the likeness of a cloud's two edges
 
 
 def around(db: Database, at_s: float, before: State, after: State, own_flip_id: int = 0) -> list[Stretch]:
-    """The two sides of a moment, each up to the next flip, gap or step."""
+    """The two sides of a moment, each up to the next flip, gap or step, or through a false spell of hindsight's."""
     near = samples.read(db, at_s - REACH_S, at_s + REACH_S)
     said_before, said_after = near.detected[near.times < at_s][-1:], near.detected[near.times >= at_s][:5][-1:]
     start_s = at_s - (CORRECTING_REACH_S if 1 - before in said_before else REACH_S)
@@ -40,6 +40,7 @@ def around(db: Database, at_s: float, before: State, after: State, own_flip_id: 
     marks += [flip.time_s for flip in flips.between(db, start_s, end_s) if flip.id != own_flip_id]
     start_s = max([start_s, *(mark for mark in marks if mark < at_s)])
     end_s = min([end_s, *(mark for mark in marks if mark > at_s)])
+    start_s, end_s = min(start_s, _denied_since_s(db, at_s, before)), max(end_s, _denied_until_s(db, at_s, after))
     return [Stretch(start_s, at_s, before), Stretch(at_s, end_s, after)]
 
 
@@ -75,6 +76,33 @@ def false_spell_start_s(db: Database, flip: Flip) -> float:
     due = bool(opening and opening.time_s == start_s and _is_due(found, flip, opening))
     real_s = _switches_in(inside, flip.state, due)
     return float(real_s.max(initial=max(start_s, at_s - REACH_S) if due and not len(real_s) else start_s))
+
+
+def _denied_until_s(db: Database, at_s: float, said: State) -> float:
+    """Where the owner sides with the live answer, the end of hindsight's spell or the first real switch in it."""
+    if not (spell := _denied_spell(db, at_s + TICK_S, said)):
+        return at_s
+    found, _, _ = _scan(db, at_s, spell.end_s)
+    inside = found.where((found.times_s > at_s + SETTLING_S) & (found.times_s < spell.end_s))
+    return float(_switches_in(inside, State(spell.state), False).min(initial=spell.end_s))
+
+
+def _denied_since_s(db: Database, at_s: float, said: State) -> float:
+    """The same backwards."""
+    if not (spell := _denied_spell(db, at_s - TICK_S, said)):
+        return at_s
+    found, _, _ = _scan(db, spell.start_s, at_s)
+    inside = found.where((found.times_s > spell.start_s) & (found.times_s < at_s - SETTLING_S))
+    return float(_switches_in(inside, said, False).max(initial=spell.start_s))
+
+
+def _denied_spell(db: Database, at_s: float, said: State) -> Stretch | None:
+    since_s, until_s = at_s - CORRECTING_REACH_S, at_s + CORRECTING_REACH_S
+    unlike = timeline.settled(db, since_s, until_s).where_unlike(timeline.detected(db, since_s, until_s))
+    for start_s, end_s, state in unlike.stretches():
+        if start_s <= at_s < end_s and state != said:
+            return Stretch(max(start_s, since_s), min(end_s, until_s), state)
+    return None
 
 
 def _switches_in(spell: Candidates, to: State, one_is_due: bool) -> Floats:

@@ -124,3 +124,22 @@ def test_a_label_that_is_a_few_minutes_late_costs_the_spell_nothing(db, pond):
 def test_the_hint_says_whether_the_step_lasted(db, end_h, words):
     fill(db, 3, battery=[(1, end_h)])
     assert re.search(words, questions.hint(db, review.about_flip(flips.get(db, 1)), "net"))
+
+
+def test_an_answer_against_hindsight_covers_its_whole_spell(db):
+    fill(db, 24, battery=[(10, 20)], interval_s=60)
+    edges = [(0, 7, 0), (7, 13, 1), (13, 16, 0), (16, 20, 1), (20, 23, 0)]
+    rows = [hindsight.Row(at(start), at(end), state, hindsight.SURE) for start, end, state in edges]
+    hindsight.replace_days(db, rows, {int(at(0) // 86400): 0})
+    questions.answer(db, "web", "flip", "1", "right", at(24))
+    questions.answer(db, "web", "moment", f"{at(13)}", "battery", at(24))
+    assert [part[:2] for part in timeline.corrected(db).stretches() if part.state] == [(at(10), at(20))]
+
+
+def test_a_disputed_label_can_be_kept_or_taken_back_from_two_phones(db):
+    fill(db, 2)
+    about = str(labels.append(db, "web", "stretch", [(at(0), at(1), 1)]).id)
+    for choice, standing in (("keep", True), ("undo", False)):
+        receipts = [questions.answer(db, "web", "label", about, choice, at(2)) for _ in range(2)]
+        assert [label.standing for label in receipts] == [standing] * 2
+        assert len(timeline.labelled(db).stretches()) == standing

@@ -133,7 +133,9 @@ def test_a_truth_topic_labels_samples_unless_it_is_retained(make_daemon, broker,
     ).start()
     wait_for(lambda: subscriber.last(AVAILABILITY) == "online")
     daemon.feed("grid")
-    assert not daemon.rows("labels")
+    assert not daemon.rows("labels") and "no new message" in daemon.status().truth
+    subscriber.publish("plug", '{"Energy": {"Power": 0}}')
+    wait_for(lambda: "Check `truth.json_key`" in daemon.status().truth)
     for watts, state in ((198, "grid"), (0.4, "battery")):
         daemon.feed(state)  # the plug reports late
         subscriber.publish("plug", json.dumps({"ENERGY": {"Power": watts}}))
@@ -141,7 +143,7 @@ def test_a_truth_topic_labels_samples_unless_it_is_retained(make_daemon, broker,
         daemon.feed(state)
     labelled = [(row["state"], float(row["current"]) < -1) for row in daemon.rows("samples") if row["state"]]
     assert labelled == [("grid", False)] * 8 + [("battery", True)] * 16
-    assert {row["origin"] for row in daemon.rows("labels")} == {"truth"}
+    assert {row["origin"] for row in daemon.rows("labels")} == {"truth"} and daemon.status().truth == "ok"
 
 
 def test_discovery_is_sent_again_at_birth_and_forget_removes_everything(daemon, broker, subscriber):
