@@ -158,9 +158,8 @@ def keep_label(db: Database, origin: str, label_id: int) -> Label:
 def kept_copy(db: Database, label: Label) -> Label | None:
     """The label that took this one's place when the owner stood by it lately, perhaps on another phone."""
     recent = () if label.standing else labels.latest(db, KEPT_LATELY)
-    return next(
-        (new for new in recent if new.kind == "kept" and new.standing and new.stretches == label.stretches), None
-    )
+    kept = (new for new in recent if new.kind == "kept" and new.standing)
+    return next((new for new in kept if new.stretches == label.stretches), None)
 
 
 def _with_moves(label: Label, *moves: Move) -> Label:

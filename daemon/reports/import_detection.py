@@ -82,7 +82,7 @@ class Detection:
     def _scattered(self, times_s: Floats, new: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The rows amid new ones that only a few imported readings cover, such as notes made by hand."""
         found = np.zeros_like(new)
-        for start, end in pairwise(edges(new)):
+        for start, end in pairwise(edges(new.astype(np.int64))):
             amid = (start > 0 or self._last_is_new) and (end < len(new) or end - start == 1)
             found[start:end] = amid and not new[start] and times_s[end - 1] - times_s[start] < HOUR_S
         if found.any() and any(block.run >= 0 for block in samples.blocks(self._db, times_s[0], times_s[-1])):

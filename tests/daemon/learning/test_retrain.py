@@ -152,7 +152,7 @@ def test_a_rollback_stands_until_it_is_undone(db, tmp_path, trains, contrary, mo
     registry.roll_back(tmp_path)
     fill(db, 300, first_hour=96, battery=[(day * 24 + 6, day * 24 + 18) for day in range(13)])
     assert job.learn_by_itself(config) is None
-    monkeypatch.setattr(registry, "PAUSE_S", 0)
+    monkeypatch.setattr(model_history, "PAUSE_S", 0)
     assert "rolled back" in job.learn_by_itself(config).reason
     assert registry.in_use(tmp_path)[0].id == contrary.id
     assert "is in use again" in registry.undo_rollback(tmp_path) and registry.in_use(tmp_path)[0].id == GOOD.id

@@ -103,7 +103,7 @@ def test_the_spring_setting_can_be_entered_before_the_winters(db, tmp_path):
 @pytest.mark.parametrize(
     ("path", "fields", "message"),
     [
-        ("watts", {"since_ms": 0, "value": "1,200"}, "one number, or twelve"),
+        ("watts", {"since_ms": 0, "value": "100, 200"}, "one number, or twelve"),
         ("tariff", {"since_ms": 0, "value": "nan"}, "tariff must be a number above zero"),
         ("tariff", {"day": "1 May", "value": "1"}, "is not a date"),
         ("tariff", {"since_ms": 10**17, "value": "1"}, "cannot begin after"),
@@ -156,4 +156,4 @@ def test_the_first_watts_and_tariff_are_saved_together_as_people_type_them(db, t
 )
 def test_a_number_that_could_be_misread_saves_nothing(db, tmp_path, path, fields, message):
     assert message in Visitor(write_config(tmp_path)).post(f"/savings/{path}", 400, **fields)
-    assert not (prices.stored(db).rates("watts") or prices.stored(db).system_cost)
+    assert prices.read(db, Pump()) == prices.Prices()

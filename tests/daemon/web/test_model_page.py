@@ -65,7 +65,7 @@ def test_a_rollback_on_a_full_card_says_why_it_failed(owner, monkeypatch):
     def write(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(registry, "write_durably", write)
+    monkeypatch.setattr(model_history, "write_durably", write)
     page = owner.post("/model/rollback", 503, back="/model?")
     assert "SD card: No space left" in page and 'href="/model">Go back' in page
 
