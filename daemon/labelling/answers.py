@@ -5,7 +5,7 @@ import time
 from ...drivers.durations import DAY_S
 from ...drivers.errors import InputError
 from ...drivers.reading import State
-from ..store import flips, labels, samples
+from ..store import flips, labels, samples, undo
 from ..store.checkpoint import read_checkpoint
 from ..store.database import Database, transaction
 from ..store.flips import Flip
@@ -146,7 +146,7 @@ def keep_label(db: Database, origin: str, label_id: int) -> Label:
         old = labels.get(db, label_id)
         if old.undoes:
             raise InputError(f"{label_id} is an undo, not a label")
-        if kept := kept_copy(db, old):
+        if kept := _kept_copy(db, old):
             return kept
         if not old.standing:
             raise InputError(f"label {label_id} is undone already")
@@ -155,7 +155,16 @@ def keep_label(db: Database, origin: str, label_id: int) -> Label:
         )
 
 
-def kept_copy(db: Database, label: Label) -> Label | None:
+def withdraw_label(db: Database, origin: str, label_id: int) -> Label:
+    """Take back a disputed label, even if it has been kept or taken back meanwhile."""
+    with transaction(db):
+        if kept := _kept_copy(db, labels.get(db, label_id)):
+            undo.take_back(db, origin, kept.id)  # which brings back the label itself
+        label = labels.get(db, label_id)
+        return undo.take_back(db, origin, label_id) if label.standing else label
+
+
+def _kept_copy(db: Database, label: Label) -> Label | None:
     """The label that took this one's place when the owner stood by it lately, perhaps on another phone."""
     recent = () if label.standing else labels.latest(db, KEPT_LATELY)
     kept = (new for new in recent if new.kind == "kept" and new.standing)

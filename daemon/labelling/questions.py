@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...drivers.errors import InputError
 from ...drivers.reading import Measures, State
-from ..store import flips, labels, samples, undo
+from ..store import flips, labels, samples
 from ..store.database import Database
 from ..store.labels import Label
 from ..times import at_on, duration, parse_time
@@ -83,8 +83,7 @@ def answer(
     if kind == "label" and choice == "keep":
         return answers.keep_label(db, origin, number)
     if kind == "label" and choice == "undo":
-        label = answers.kept_copy(db, asked := labels.get(db, number)) or asked
-        return undo.take_back(db, origin, label.id) if label.standing else label
+        return answers.withdraw_label(db, origin, number)
     if kind == "flip" and choice in VERDICTS:
         if when and choice in YES:
             moved_s = answers.time_near(when, flips.get(db, number).time_s, now_s)

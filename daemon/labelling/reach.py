@@ -10,7 +10,7 @@ from ...drivers.recording import Floats
 from ..store import flips, labels, samples, timeline
 from ..store.database import Database
 from ..store.flips import Flip
-from ..store.timeline import Stretch
+from ..store.timeline import Stretch, Timeline
 from ..store.units import TICK_S, just_after
 from . import steps, switches
 from .steps import SETTLING_S, SNAP_S
@@ -97,9 +97,12 @@ def _denied_since_s(db: Database, at_s: float, said: State) -> float:
 
 
 def _denied_spell(db: Database, at_s: float, said: State) -> Stretch | None:
+    """It ends where the owner has labelled the time as something else."""
     since_s, until_s = at_s - CORRECTING_REACH_S, at_s + CORRECTING_REACH_S
+    others = [part for part in timeline.owners_labels(db, since_s, until_s) if part.kind in ("stretch", "now", "kept")]
+    against = Timeline.covering([(part.start_s, part.end_s) for part in others if part.state != said])
     unlike = timeline.settled(db, since_s, until_s).where_unlike(timeline.detected(db, since_s, until_s))
-    for start_s, end_s, state in unlike.stretches():
+    for start_s, end_s, state in unlike.outside(against).stretches():
         if start_s <= at_s < end_s and state != said:
             return Stretch(max(start_s, since_s), min(end_s, until_s), state)
     return None

@@ -5,7 +5,7 @@ from itertools import count, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ...drivers.durations import DAY_S, HOUR_S
+from ...drivers.durations import DAY_S
 from ...drivers.reading import State
 from ...drivers.recording import Floats, Recording
 from ...models.detector import Detector
@@ -17,6 +17,7 @@ from ..store.units import just_after
 
 CONTEXT_DAYS = 7  # the detector remembers little that is older
 SAME_BATTERY = 1.25  # the most by which its usual voltage can differ from one day to the next
+MAX_SCATTERED = 10  # readings in a row
 
 
 class Detection:
@@ -82,11 +83,16 @@ class Detection:
     def _scattered(self, times_s: Floats, new: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The rows amid new ones that only a few imported readings cover, such as notes made by hand."""
         found = np.zeros_like(new)
+        if new.all() or not new.any():
+            return found
+        blocks = list(samples.blocks(self._db, times_s[0], just_after(times_s[-1])))
+        if any(block.run >= 0 for block in blocks):
+            return found
+        stored_s = np.sort(Samples.join(block.samples for block in blocks).times)
         for start, end in pairwise(edges(new.astype(np.int64))):
             amid = (start > 0 or self._last_is_new) and (end < len(new) or end - start == 1)
-            found[start:end] = amid and not new[start] and times_s[end - 1] - times_s[start] < HOUR_S
-        if found.any() and any(block.run >= 0 for block in samples.blocks(self._db, times_s[0], times_s[-1])):
-            return np.zeros_like(new)
+            [stored] = np.diff(stored_s.searchsorted(times_s[[start, end - 1]]))
+            found[start:end] = amid and not new[start] and stored < MAX_SCATTERED
         return found
 
     def _changes(self, found: Samples) -> list[int]:

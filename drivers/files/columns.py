@@ -32,6 +32,7 @@ STATE = _set("state status label source")
 STATE_EXTRAS = _set("circuit power pump true")
 SOURCES = _set("battery batt grid mains")
 UNITS = MILLIS | _set("s sec seconds v volts vdc a amps adc w kw utc gmt")
+NOMINAL_VOLTS = re.compile(r"(?<![\d.])(12|24|36|48) ?v(dc)?(?![a-z])", re.IGNORECASE)
 NEXT_ROW = " / "  # joins the parts of a name that takes several rows
 
 
@@ -65,8 +66,8 @@ def words_in(name: str) -> Words:
 
 
 def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
-    if not (options.current_column or options.discharge_column or _best(names, _amps_rank)):
-        names = [*map(_without_nominal_volts, names)]
+    if not (options.current_column or options.discharge_column):
+        names = _without_nominal_volts(names)
     voltage = _required(names, "voltage", options.voltage_column, _voltage_rank)
     if options.power_column and options.current_column:
         raise InputError("give --current-column or --power-column, but not both")
@@ -87,10 +88,14 @@ def find_layout(names: Sequence[str], options: ReadOptions) -> Layout:
     return Layout(voltage, current, discharge, state and Column(state.position, names[state.position]))
 
 
-def _without_nominal_volts(name: str) -> str:
-    """In `24V battery current` the volts only say which battery."""
-    is_current = re.search("(?i)current|amp", name)
-    return re.sub(r"(?i)(?<![\d.])(12|24|36|48) ?v(dc)?(?![a-z])", "", name).strip() if is_current else name
+def _without_nominal_volts(names: Sequence[str]) -> list[str]:
+    """In `24V battery current` the volts only say which battery. Beside a plain `current`, that is another one."""
+    rival = max(map(_amps_rank, map(words_in, names)), default=0)
+
+    def is_wanted(name: str) -> bool:
+        return bool(re.search("(?i)current|amp", name) and rival < (2 if words_in(name) & BATTERY else 1))
+
+    return [NOMINAL_VOLTS.sub("", name).strip() if is_wanted(name) else name for name in names]
 
 
 def _without_legend(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .columns import GROUPS, NEXT_ROW, UNITS, VOLTAGE, find_time, words_in
-from .dates import MERIDIEM, TIME_OF_DAY, is_moment
+from .dates import MERIDIEM, TIME_OF_DAY, WHOLE_DAY, is_moment
 from .text import MAX_COLUMNS
 
 SEPARATORS = ";\t|,"  # the comma is last because it may be a decimal comma
@@ -80,9 +80,10 @@ def has_values(cells: list[str]) -> bool:
 
 def _with_parts_of_the_time(names: list[str], example: list[str]) -> list[str]:
     """Spaces cut a time of day from its date, and AM or PM from that. Such parts have no names of their own."""
-    if not (columns := find_time(names, None)):
+    dates = [k for k, cell in enumerate(example[: len(names)]) if WHOLE_DAY.fullmatch(cell)]
+    if not (places := [column.position for column in find_time(names, None)] or dates[:1]):
         return names
-    after = columns[-1].position + 1
+    after = places[-1] + 1
     for part in (TIME_OF_DAY, MERIDIEM):
         if len(example) > len(names) and part.fullmatch(example[after]):
             names, after = [*names[:after], "", *names[after:]], after + 1

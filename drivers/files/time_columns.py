@@ -15,7 +15,7 @@ MAX_ROWS_A_MIDNIGHT = 2  # with more, it is no daily log, and the time of day ha
 ENDS_IN_A_CLOCK = re.compile(r"(?:^|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?$")
 OF_24_HOURS = re.compile(r"(?:^|\s)(?:1[3-9]|2\d):")
 DAY_ALONE = re.compile(r"\D+|\d{1,3}")  # a weekday, or a count of days
-SMALL_NUMBER = re.compile(r"\d{1,8}(?:[.,]\d+)?")  # too small for Unix time
+SMALL_NUMBER = re.compile(r"(?![45]\d{4}[.,])\d{1,8}(?:[.,]\d+)?")  # neither Unix time nor a spreadsheet's day
 HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:[.,][0-9]+)? ?(?:[ap]m|h)?", re.IGNORECASE)
 
 
@@ -67,8 +67,7 @@ def _likely_columns(table: Table) -> list[Column]:
         undated = is_undated(table, time)
         return [time] if time in whole and not undated else columns
     if columns and columns[0] in _holding(table, SMALL_NUMBER.fullmatch):  # such as a run time, beside the real one
-        count = len(_examples(table, columns[0]))
-        return [column for column in running if len(_examples(table, column)) > count / 2][:1] or columns
+        return running[:1] or columns
     dates = _holding(table, WHOLE_DAY.fullmatch) if _holding(table, TIME_OF_DAY.fullmatch) else []
     return columns or (whole or dates)[:1]
 

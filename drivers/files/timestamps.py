@@ -1,6 +1,7 @@
 """The time column as Unix milliseconds: numbers of any scale, and dates with their day and month in either order."""
 
 import re
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -80,7 +81,8 @@ class Timestamps:
             (low, high), known = SPREADSHEET_DAYS, numbers[~np.isnan(numbers)]
             in_range = len(known) > 1 and np.all((known > low) & (known < high))
             # They could be the seconds of a fast log too, so a slow one must also be of recent years.
-            longest = 0.51 if in_range and known.min() > RECENT_DAY else 0.05
+            recent = in_range and known.min() > RECENT_DAY and known.max() < low + time.time() / DAY_S + 1
+            longest = 0.51 if recent else 0.05
             self._in_days = bool(in_range and np.median(np.abs(np.diff(known))) < longest)
         if self._in_days:  # to the second, since a spreadsheet saves only so many digits
             return np.rint((numbers - SPREADSHEET_DAYS[0]) * DAY_S) * MILLI, np.full(len(numbers), True)

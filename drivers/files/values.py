@@ -85,10 +85,14 @@ def read_states(table: Table, cells: Cells, column: Column) -> Floats:
 
 def _one_is_grid(name: str) -> bool:
     """As a name such as `State (1=grid)` or `State (battery: 0, grid: 1)` says."""
-    words = re.findall(r"[a-z]+|\d+", re.sub("off.?grid", "battery", name.lower()))
-    digits, sources = ([STATE_WORDS[word] for word in words if word in kind] for kind in (DIGITS, SOURCES))
-    if not (digits and sources):
-        return False
-    if len(digits) != len(sources) or len(turned := set(map(operator.ne, digits, sources))) > 1:
+    turned: set[bool] = set()
+    for clause in re.split("[,;]", re.sub("off.?grid", "battery", name.lower())):
+        words = re.findall(r"[a-z]+|\d+", clause)
+        digits, sources = ([STATE_WORDS[word] for word in words if word in kind] for kind in (DIGITS, SOURCES))
+        if len(digits) == len(sources):
+            turned.update(map(operator.ne, digits, sources))
+        else:  # each digit may then mean each source
+            turned.update(digit != source for digit in digits for source in sources)
+    if len(turned) > 1:
         raise InputError(f"`{name}` does not make clear which source is 1. Write battery and grid in that column")
-    return bool(turned.pop())
+    return any(turned)

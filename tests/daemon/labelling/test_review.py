@@ -126,7 +126,7 @@ def test_the_hint_says_whether_the_step_lasted(db, end_h, words):
     assert re.search(words, questions.hint(db, review.about_flip(flips.get(db, 1)), "net"))
 
 
-def test_an_answer_against_hindsight_covers_its_whole_spell(db):
+def test_an_answer_against_hindsight_covers_its_whole_spell_up_to_another_label(db):
     fill(db, 24, battery=[(10, 20)], interval_s=60)
     edges = [(0, 7, 0), (7, 13, 1), (13, 16, 0), (16, 20, 1), (20, 23, 0)]
     rows = [hindsight.Row(at(start), at(end), state, hindsight.SURE) for start, end, state in edges]
@@ -134,12 +134,14 @@ def test_an_answer_against_hindsight_covers_its_whole_spell(db):
     questions.answer(db, "web", "flip", "1", "right", at(24))
     questions.answer(db, "web", "moment", f"{at(13)}", "battery", at(24))
     assert [part[:2] for part in timeline.corrected(db).stretches() if part.state] == [(at(10), at(20))]
+    labels.append(db, "web", "stretch", [(at(15), at(15.5), timeline.STOPPED)])
+    assert questions.answer(db, "web", "moment", f"{at(13)}", "battery", at(24)).stretches[-1].end_s == at(15)
 
 
 def test_a_disputed_label_can_be_kept_or_taken_back_from_two_phones(db):
     fill(db, 2)
     about = str(labels.append(db, "web", "stretch", [(at(0), at(1), 1)]).id)
     for choice, standing in (("keep", True), ("undo", False)):
-        receipts = [questions.answer(db, "web", "label", about, choice, at(2)) for _ in range(2)]
-        assert [label.standing for label in receipts] == [standing] * 2
-        assert len(timeline.labelled(db).stretches()) == standing
+        for _ in range(2):
+            assert questions.answer(db, "web", "label", about, choice, at(2)).standing == standing
+            assert len(timeline.labelled(db).stretches()) == standing

@@ -53,7 +53,7 @@ def test_pieces_in_any_order_give_what_the_whole_does(pond, tmp_path, order, ove
 def test_a_few_readings_that_came_first_do_not_change_the_flips_of_the_whole_log(pond, tmp_path, scattered):
     load(tmp_path / "whole", pond)
     wanted = history(tmp_path / "whole")[0]
-    offsets_s = (-300, 300) if "around" in scattered else (0,)
+    offsets_s = (-4800, -300, 300) if "around" in scattered else (0,)
     near_flips = np.isin(pond.times, np.add.outer([flip[0] for flip in wanted], offsets_s))
     few = pond[near_flips] if "flips" in scattered else pond[:: DAY // 4]
     load(tmp_path / "both", replace(few, times=few.times + 7 * ("between" in scattered)))

@@ -120,7 +120,7 @@ def pond(monkeypatch, tmp_path):
     chip = FakeChip("ina226")
     FakeBus(monkeypatch).chips[0x40] = chip
     monkeypatch.setattr("pondpower.drivers.sampler.POLL_S", 0.005)
-    monkeypatch.setattr("pondpower.drivers.sampler.MIN_SILENCE_S", 1)
+    monkeypatch.setattr("pondpower.drivers.pace.MIN_SILENCE_S", 1)
     monkeypatch.setattr("pondpower.drivers.devices.i2c.FIRST_AVERAGE_S", 0)
     monkeypatch.setattr(wiring, "HOLD_S", 0)
     monkeypatch.setattr(wiring, "HOLD_READINGS", 7)

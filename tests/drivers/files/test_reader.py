@@ -85,6 +85,13 @@ SAVED = {
     "weekdays": with_times("Day,Date,Time", "Sun,21/06/2026,14:30:{:02}"),
     "a run time": with_times("Run time,Logged at", "{0},2026-06-21 14:30:{0:02}"),
     "spaces in the times too": with_times("timestamp", "2026-06-21 14:30:{:02}").replace(",", " "),
+    "spaces under another name": with_times("RTC", "2026-06-21 14:30:{:02}").replace(",", " "),
+    "a legend with more in it": PLAIN.replace("grid", "0")
+    .replace("battery", "1")
+    .replace("state", '"State (1=solar, 0=mains/grid, -1=unknown)"'),
+    "the battery's size beside a load": PLAIN.replace("\n", ",9\n").replace(
+        "current,state,9", "24V battery current,state,Inverter current"
+    ),
     "spaces before PM": with_times("timestamp", "6/21/2026 2:30:{:02} PM").replace(",", " "),
     "the same under two names": with_times("Date,Time", "6/21/2026,2:30:{:02} PM").replace(",", " "),
     "spaces and decimal commas": PLAIN.replace(",", " ").replace(".", ","),
@@ -180,6 +187,10 @@ def test_spellings_of_a_time(times, spelling):
 
 def test_spreadsheet_day_numbers(times):
     assert times("46194.604224537", "46194.604340278") == [T, T + 10]
+
+
+def test_the_seconds_of_a_fast_log_are_not_days_to_come(times):
+    assert times("70000.0", "70000.5") == [70000, 70000.5]
 
 
 def test_midnight_and_noon(times):
