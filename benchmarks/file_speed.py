@@ -87,6 +87,8 @@ def classify_rows(folder):
     yield f"classify --forecast, {ROWS:,} rows", forecast, plain, "s", "classify alone"
     pd.read_csv(log, nrows=WORKBOOK_ROWS).to_excel(book, index=False)
     yield beside_the_peer(f"a workbook of {WORKBOOK_ROWS:,} rows", book)
+    pd.read_csv(log, parse_dates=["timestamp"]).to_csv(log, index=False, date_format="%d/%m/%Y %H:%M:%S")
+    yield beside_the_peer(f"{ROWS:,} rows with the day first", log)
 
 
 def hindsight_rows(folder):

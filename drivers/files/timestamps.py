@@ -1,6 +1,7 @@
 """The time column as Unix milliseconds: numbers of any scale, and dates with their day and month in either order."""
 
 import re
+import sys
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -26,6 +27,7 @@ SPREADSHEET_DAYS = (25569, 73051)  # 1970 and 2100, as spreadsheets count days
 RECENT_DAY = 42005  # 2015
 NUMBER = re.compile(r"(?!\d{12}(?:\d\d)?$)'?(?:\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]\d*)?(?:[eE]\+?\d+)? *")
 ISO = re.compile(r"(?P<wall>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(?P<offset>Z|[-+]\d\d:\d\d|)")
+MINUTES = re.compile(r":[0-5][0-9](?::[0-5][0-9])?(?![0-9:])")
 ENDS_IN_AN_HOUR = r"(?i)\s\d\d? ?[ap]\.?m\.?\s*$"
 TOTAL = re.compile(r"\W*(?:(?:grand |sub)?totals?|sum|average|avg|mean|min(?:imum)?|max(?:imum)?)\b", re.IGNORECASE)
 Times = tuple[Floats, NDArray[np.bool_]]  # milliseconds, and whether each is still by the local clock
@@ -56,7 +58,7 @@ class Timestamps:
         if cells.dtype.kind in "iuf":
             times_ms, local = self._from_numbers(cells.to_numpy(np.float64))
         else:
-            times_ms, local = _from_iso(cells) or self._from_text(cells)
+            times_ms, local = _from_iso(cells) or self._by_the_hour(cells) or self._from_text(cells)
         if (outside := (times_ms < 0) | (times_ms >= END_MS)).any():
             self._table.reject(cells.index[outside][0], "the time is not between 1970 and 2199")
             times_ms[outside] = np.nan
@@ -70,7 +72,9 @@ class Timestamps:
             clocks = _texts(rest[0])
             if is_undated(self._table, self._parts[1]):
                 clocks = clocks.str[len("1970-01-01 ") :]
-            cells = _texts(cells).str.replace(r"[ T]\d\d?:.*", "", regex=True) + " " + clocks
+            days = _texts(cells)
+            bare = {day: re.sub(r"[ T]\d\d?:.*", "", day) + " " for day in days.unique()}
+            cells = days.map(bare).astype(object) + clocks
         if self._meridiem:  # a row that lacks it is then no time, and its error shows why
             return _texts(cells) + " " + _texts(block[self._meridiem.position]).replace("", "(no AM or PM)")
         return cells
@@ -90,6 +94,27 @@ class Timestamps:
         least = self._columns[0].scale * MILLI
         scales = np.select([numbers >= 1e17, numbers >= 1e14, numbers >= 1e11], [1e-6, 1e-3, 1], least)
         return np.rint(numbers * scales), np.full(len(numbers), False)
+
+    def _by_the_hour(self, cells: Cells) -> Times | None:
+        """The quick way for any other spelling, in a block whose minutes all stand as far from the end of their cells.
+
+        With those set to zero, few distinct cells are left to read.
+        """
+        texts: list[str] = _texts(cells).tolist()
+        if not (span := _span_of_minutes(texts[0])):
+            return None
+        start, end = span[0], span[1] or sys.maxsize
+        zero = re.sub(r"\d", "0", texts[0][start:end])
+        hour_codes, hours = pd.factorize(np.array([text[:start] + zero + text[end:] for text in texts], object))
+        minute_codes, minutes = pd.factorize(np.array([text[start:end] for text in texts], object))
+        if not all(map(MINUTES.fullmatch, minutes)) or any(_span_of_minutes(hour) != span for hour in hours):
+            return None
+        try:
+            starts_ms, local = self._from_dates(pd.Series(hours, dtype=object))
+        except InputError:  # the slow way quotes the cell as it is
+            return None
+        seconds = np.array([int(text[1:3]) * 60 + int(text[4:] or 0) for text in minutes])
+        return starts_ms[hour_codes] + seconds[minute_codes] * MILLI, local[hour_codes]
 
     def _from_text(self, cells: Cells) -> Times:
         cells = _texts(cells)
@@ -171,6 +196,13 @@ class Timestamps:
         if doubt:
             raise InputError(f"{doubt} is an ambiguous date. Give --date-order {' or '.join(orders)}")
         return orders[0]
+
+
+def _span_of_minutes(text: str) -> tuple[int, int] | None:
+    """Where `:30:05` or `:30` stands, counted from the end. None in hour 24, whose minutes must be looked at."""
+    clock = CLOCK.match(text)
+    found = clock and clock["hour"] != "24" and MINUTES.match(text, clock.end("hour"))
+    return (found.start() - len(text), found.end() - len(text)) if found else None
 
 
 def _from_iso(cells: Cells) -> Times | None:

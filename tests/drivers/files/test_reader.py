@@ -193,6 +193,14 @@ def test_the_seconds_of_a_fast_log_are_not_days_to_come(times):
     assert times("70000.0", "70000.5") == [70000, 70000.5]
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M:%S", "%-m/%-d/%y %-I:%M:%S %p", "%H:%M:%S %d %B %Y +00:00"])
+@pytest.mark.parametrize("odd_one", ["", "21 Jun 2026 14:30"])
+def test_a_long_log_in_one_spelling_or_nearly(times, spelling, odd_one):
+    moments = [T - 5 + 1237 * k for k in range(800)]
+    cells = [datetime.fromtimestamp(moment, UTC).strftime(spelling) for moment in moments]
+    assert times(*cells[1:400], odd_one or cells[0], *cells[400:]) == moments
+
+
 def test_midnight_and_noon(times):
     midnight = T - 52205
     assert times("6/21/2026", "6/21/2026 12:01 AM", "6/21/2026 12:01 PM") == [midnight, midnight + 60, midnight + 43260]
