@@ -59,7 +59,7 @@ def false_spell_end_s(db: Database, flip: Flip) -> float:
     end_s = min([end_s, *(time_s for time_s in seen_s if time_s > at_s)])
     found, left_s, _ = _scan(db, at_s, end_s)
     end_s = min([end_s, just_after((samples.extent(db) or (at_s, at_s))[1]), *(s for s in left_s if s > at_s)])
-    inside = found.where((found.times_s > at_s + SETTLING_S) & (found.times_s < end_s))
+    inside = found.between(at_s + SETTLING_S, end_s)
     due = bool(ending and ending.time_s == end_s and _is_due(found, flip, ending))
     real_s = _switches_in(inside, flip.state, due)
     return float(real_s.min(initial=min(end_s, at_s + REACH_S) if due and not len(real_s) else end_s))
@@ -72,7 +72,7 @@ def false_spell_start_s(db: Database, flip: Flip) -> float:
     start_s = max(at_s - LONGEST_SPELL_S, opening.time_s if opening else -math.inf)
     found, _, back_s = _scan(db, start_s, at_s)
     start_s = max([start_s, (samples.extent(db) or (at_s, at_s))[0], *(s for s in back_s if s <= at_s)])
-    inside = found.where((found.times_s > start_s) & (found.times_s < at_s - SETTLING_S))
+    inside = found.between(start_s, at_s - SETTLING_S)
     due = bool(opening and opening.time_s == start_s and _is_due(found, flip, opening))
     real_s = _switches_in(inside, flip.state, due)
     return float(real_s.max(initial=max(start_s, at_s - REACH_S) if due and not len(real_s) else start_s))
@@ -83,7 +83,7 @@ def _denied_until_s(db: Database, at_s: float, said: State) -> float:
     if not (spell := _denied_spell(db, at_s + TICK_S, said)):
         return at_s
     found, _, _ = _scan(db, at_s, spell.end_s)
-    inside = found.where((found.times_s > at_s + SETTLING_S) & (found.times_s < spell.end_s))
+    inside = found.between(at_s + SETTLING_S, spell.end_s)
     return float(_switches_in(inside, State(spell.state), False).min(initial=spell.end_s))
 
 
@@ -92,7 +92,7 @@ def _denied_since_s(db: Database, at_s: float, said: State) -> float:
     if not (spell := _denied_spell(db, at_s - TICK_S, said)):
         return at_s
     found, _, _ = _scan(db, spell.start_s, at_s)
-    inside = found.where((found.times_s > spell.start_s) & (found.times_s < at_s - SETTLING_S))
+    inside = found.between(spell.start_s, at_s - SETTLING_S)
     return float(_switches_in(inside, said, False).max(initial=spell.start_s))
 
 

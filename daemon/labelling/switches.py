@@ -40,6 +40,9 @@ class Candidates(NamedTuple):
     def where(self, wanted: Mask) -> "Candidates":
         return Candidates._make(column[wanted] for column in self)
 
+    def between(self, after_s: float, before_s: float) -> "Candidates":
+        return self.where((self.times_s > after_s) & (self.times_s < before_s))
+
     @staticmethod
     def join(parts: list["Candidates"]) -> "Candidates":
         return Candidates._make(map(np.concatenate, zip(*parts, strict=True)))

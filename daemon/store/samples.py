@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...drivers.durations import DAY_S
+from ...drivers.durations import DAY_S, HOUR_MS
 from ...drivers.reading import MILLI
 from ..times import RELEASED_S
 from . import spans, summaries
@@ -20,7 +20,6 @@ from .units import to_ms
 
 log = logging.getLogger(__name__)
 
-HOUR_MS = 3_600_000
 MAX_BLOCK = 40_000  # samples: ten a second for an hour
 
 

@@ -16,7 +16,7 @@ from ..reports.dates import day_after, midnight_s, parse_day
 from ..reports.savings import follow_config, report
 from ..store import prices
 from ..store.database import Database
-from ..store.prices import Kind, Prices, Value
+from ..store.prices import KINDS, Kind, Prices, Value
 from ..store.units import just_after
 from .context import config, store, whole_number
 
@@ -25,7 +25,6 @@ routes = Blueprint("savings", __name__, url_prefix="/savings")
 MAX_AHEAD = timedelta(days=366)  # a tariff is often announced before it begins
 MAX_VALUE = 1e12
 MONTHS = 12
-KINDS: tuple[Kind, ...] = ("watts", "tariff")
 
 
 @routes.get("")
@@ -69,7 +68,6 @@ def first() -> ResponseReturnValue:
         raise InputError("give the watts, the tariff or both")
     with _changing() as changed:
         for kind, value in values.items():
-            changed.remove(kind, 0, just_after(0))
             changed.set(kind, 0, value)
     return redirect(url_for(".page", saved="both" if len(values) > 1 else next(iter(values))), 303)
 

@@ -26,8 +26,8 @@ WHOLE_DAY = re.compile(
     r"(?:[ T]+(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM)(?:Z|[-+][\d:]+)?)?",
     re.IGNORECASE,
 )
-TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?\s?m\.?)?", re.IGNORECASE)
 MERIDIEM = re.compile(r"[ap]\.?\s?m\.?", re.IGNORECASE)
+TIME_OF_DAY = re.compile(rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?{MERIDIEM.pattern})?", re.IGNORECASE)
 # 260621 could be in any order. 2026-06-2 and 2026-06-21 1 have lost their ends.
 NO_ORDER_OR_CUT_OFF = re.compile(r"(?<!\d)\d{6}(?!\d)|^\d{4}-0\d-\d$|^\d+[-/.]\d+[-/.]\d+[ T]\d\d?$")
 NO_DATE, OTHER_DATE = datetime(1, 1, 1), datetime(4, 3, 2)

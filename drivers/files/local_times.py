@@ -6,14 +6,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..durations import DAY_S, HOUR_S
+from ..durations import DAY_MS, HOUR_MS
 from ..errors import InputError
 from ..reading import MILLI
 from ..recording import Floats
 from .table import Table
 
 EPOCH = datetime(1970, 1, 1)
-HOUR_MS, DAY_MS = HOUR_S * MILLI, DAY_S * MILLI
 QUARTER_HOUR_MS = HOUR_MS // 4  # every zone changes its clocks on one
 LEAST_WRAP_MS = 6 * HOUR_MS  # as from 11:00 to 5:00 on a 12-hour clock
 PACE_ROWS = 60  # enough for a log whose rows share their minutes

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..durations import DAY_MS
 from ..errors import InputError
 
-DAY_MS = 86_400_000
 MAX_ROWS_A_DAY = 2_000_000  # over 20 a second
 IN_MEMORY_BYTES = 4 << 20
 Rows = NDArray[Any]  # records with a `time_ms` field
